@@ -1,0 +1,1 @@
+"""Step methods and starting points."""

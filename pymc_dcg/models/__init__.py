@@ -1,0 +1,1 @@
+"""The models, their priors and the Jacobian, as PyMC variables."""

@@ -1,0 +1,1 @@
+"""Summaries, diagnostics, effects and plots. They read results only."""

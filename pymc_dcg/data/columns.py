@@ -1,0 +1,127 @@
+"""Finding the columns that a user named, and pointing at their rows in messages."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from pymc_dcg.data.names import counted, listed, unknown_name
+
+SEPARATORS = (";", "\t", "|", ",")
+TITLE_ROWS_SEARCHED = 20
+
+
+class Columns:
+    """The named columns of a table, each indexed by row position, and notes on how they were read.
+
+    Parameters
+    ----------
+    table : DataFrame
+        Never changed. Named levels of its index count as columns.
+    roles : mapping
+        The names given for each role, such as ``{"subject": ["id"], "outcome": ["a", "b"]}``.
+        Messages locate rows by the roles "subject" and "time".
+    """
+
+    def __init__(self, table: pd.DataFrame, roles: Mapping[str, Sequence[str]]) -> None:
+        if not isinstance(table, pd.DataFrame):
+            raise TypeError(
+                f"The table must be a pandas DataFrame, not {type(table).__name__}. Read a file with "
+                "pandas.read_csv, or wrap an array in pandas.DataFrame(values, columns=names)."
+            )
+        self.roles = roles
+        self.notes: list[str] = []
+        self._table = table
+        self._places = _places(table)
+        self._check_names()
+        if table.empty:
+            raise ValueError("The table has no rows. Check the filter or the file that it came from.")
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def __getitem__(self, name: str) -> pd.Series:
+        (place,) = self._places[name]
+        values = self._table.iloc[:, place] if place >= 0 else self._table.index.get_level_values(~place)
+        return pd.Series(values.array, name=name, dtype=values.dtype, copy=False)
+
+    def locate(self, rows: np.ndarray) -> str:
+        """Describe row positions: how many there are, and the subject and time of the first."""
+        first = int(rows[0])
+        values = [
+            (role, self[name].iloc[first])
+            for role in ("subject", "time")
+            for name in self.roles.get(role, ())
+        ]
+        keys = [f"{role} {listed([value])}" for role, value in values if not pd.isna(value)]
+        place = ", ".join([*keys, f"table.iloc[{first}]"])
+        return f"{counted(len(rows), 'row')} ({'first at ' if len(rows) > 1 else ''}{place})"
+
+    def _check_names(self) -> None:
+        taken: dict[str, str] = {}
+        for role, names in self.roles.items():
+            for name in names:
+                if name not in self._places:
+                    error = unknown_name(name, self._places, f"{role} column")
+                    raise ValueError(f"{error} {_why_absent(self._table, name)}".strip())
+                if len(self._places[name]) > 1:
+                    raise ValueError(
+                        f"The table has {len(self._places[name])} columns named {name!r}. Rename or drop "
+                        "the others: table.loc[:, ~table.columns.duplicated()] keeps the first."
+                    )
+                if taken.get(name) == role:
+                    raise ValueError(f"Column {name!r} is listed twice as {role}. List it once.")
+                if name in taken:
+                    raise ValueError(
+                        f"Column {name!r} is given both as {taken[name]} and as {role}. Give it one role. "
+                        "To adjust for time or segment, copy that column under a new name and make the "
+                        "copy a covariate."
+                    )
+                taken[name] = role
+
+
+def _places(table: pd.DataFrame) -> dict[str, list[int]]:
+    """Map each name to its column positions, or to ``~level`` for a level of the index."""
+    places = defaultdict(list)
+    for place, label in enumerate(table.columns):
+        places[str(label)].append(place)
+    levels = {str(name): [~level] for level, name in enumerate(table.index.names) if name is not None}
+    return levels | places
+
+
+def _why_absent(table: pd.DataFrame, name: str) -> str:
+    """Return the likely reason, in how the table was read or laid out, that it lacks a column."""
+    headers = [str(label) for label in table.columns]
+    if name in (header.strip() for header in headers):
+        return "The header has stray spaces: remove them with table.rename(columns=str.strip)."
+    for separator in SEPARATORS:
+        if any(name in _fields(header, separator) for header in headers):
+            return f"The file's columns were not split: read it with pandas.read_csv(..., sep={separator!r})."
+    if isinstance(table.columns, pd.MultiIndex):
+        return "The header has several levels: flatten it so that each column has one name."
+    if "," in name and all(field in headers for field in _fields(name, ",")):
+        return f"Give several names as a list: {_fields(name, ',')}."
+    first_column = table.iloc[:10_000, :1].to_numpy().ravel()
+    top = (
+        table.iloc[:TITLE_ROWS_SEARCHED, :200].to_records().tolist()
+        if len(set(headers)) == len(headers)
+        else []
+    )
+    for row in top:
+        cells = [field for cell in row for field in _fields(str(cell), ";")]
+        if name in cells and not any(cell.lstrip("-").replace(".", "").isdigit() for cell in cells[1:]):
+            return (
+                "That name stands in a row of the table, so the file may have title lines above its header: "
+                "pass their number as pandas.read_csv(..., skiprows=)."
+            )
+    if name in map(str, [*table.index[:10_000], *first_column]):
+        return (
+            "That name labels a row, so the table looks transposed. It needs a row per visit and a column "
+            "per variable: use table.T or table.pivot."
+        )
+    return ""
+
+
+def _fields(line: str, separator: str) -> list[str]:
+    return [field.strip(" \"'") for field in line.split(separator)]

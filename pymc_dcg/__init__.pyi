@@ -1,1 +1,9 @@
 from . import simulate as simulate
+from .reports.convergence import edge_diagnostics as edge_diagnostics
+from .reports.errors import non_gaussianity as non_gaussianity
+from .reports.errors import outcome_errors as outcome_errors
+from .reports.graphs import median_graph as median_graph
+from .reports.graphs import pair_probabilities as pair_probabilities
+from .reports.plots.graph import plot_graph as plot_graph
+from .reports.summaries import edge_summary as edge_summary
+from .reports.summaries import select_edges as select_edges

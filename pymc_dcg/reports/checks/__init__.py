@@ -1,0 +1,1 @@
+"""The checks behind `diagnose`. Each returns one verdict."""

@@ -1,0 +1,102 @@
+"""The candidate edges of a result of either model, as one flat list."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from pymc_dcg.schema import EdgeStatus, read_description
+
+
+class EdgeDraws:
+    """Draws of every edge that the model allows: those among outcomes, then those from covariates.
+
+    Attributes
+    ----------
+    outcomes, covariates : list of str
+    signed : bool
+        False for curves, where an edge's coefficient is the norm of a block.
+    cause, effect, lag, required : arrays over the candidates
+        Cause and effect are positions in ``outcomes + covariates``.
+    present : bool array (chain, draw, candidate)
+    """
+
+    def __init__(self, idata: xr.DataTree) -> None:
+        description = read_description(idata)
+        self.outcomes: list[str] = description["outcomes"]
+        self.covariates: list[str] = description.get("covariates", [])
+        self.signed = description["kind"] == "longitudinal"
+        posterior, constants = idata["posterior"].variables, idata["constant_data"].variables
+        families = [("edge", "beta" if self.signed else "strength", "cause", 0)]
+        if self.covariates:
+            families.append(("covariate_edge", "alpha", "covariate", len(self.outcomes)))
+
+        columns, present = [], []
+        self._coefficients = []
+        for indicator, coefficient, source, first_node in families:
+            status = constants[f"{indicator}_status"].transpose(..., "effect", source).values
+            status = status.reshape(-1, *status.shape[-2:])
+            on, values = (
+                posterior[name].transpose("chain", "draw", ..., "effect", source).values
+                for name in (indicator, coefficient)
+            )
+            if on[0, 0].size != status.size or status.shape[1] != len(self.outcomes):
+                raise ValueError("Some variables were cut out of this result. Pass it whole.")
+            allowed = np.flatnonzero(status != EdgeStatus.FORBIDDEN)
+            lag, effect, cause = np.unravel_index(allowed, status.shape)
+            columns.append((cause + first_node, effect, lag, status.flat[allowed]))
+            present.append(on.reshape(*on.shape[:2], -1).take(allowed, axis=-1).astype(bool))
+            self._coefficients.append((values.reshape(*on.shape[:2], -1), allowed))
+        self.cause, self.effect, self.lag, status = np.concatenate(columns, axis=1)
+        self.required = status == EdgeStatus.REQUIRED
+        self.present = np.concatenate(present, axis=-1)
+
+    @cached_property
+    def chain_probability(self) -> np.ndarray:
+        """Each chain's share of draws with the edge, (chain, candidate)."""
+        return self.present.sum(axis=1, dtype=np.int32) / self.present.shape[1]
+
+    @cached_property
+    def probability(self) -> np.ndarray:
+        return self.chain_probability.mean(axis=0)
+
+    @cached_property
+    def flips(self) -> np.ndarray:
+        """How often each chain switched the edge on or off, (chain, candidate)."""
+        return (self.present[:, 1:] != self.present[:, :-1]).sum(axis=1, dtype=np.int32)
+
+    def coefficients(self, candidates: np.ndarray) -> np.ndarray:
+        """Return the coefficients of the candidates at these positions, (chain, draw, candidate)."""
+        gathered = np.empty((*self.present.shape[:2], len(candidates)))
+        first = 0
+        for values, allowed in self._coefficients:
+            inside = (candidates >= first) & (candidates < first + len(allowed))
+            gathered[..., inside] = values.take(allowed[candidates[inside] - first], axis=-1)
+            first += len(allowed)
+        return gathered
+
+    def coefficient_batches(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield positions and coefficients, a few at a time so that no large result is copied whole."""
+        for batch in np.array_split(np.arange(len(self.lag)), len(self.lag) // 500 + 1):
+            yield batch, self.coefficients(batch)
+
+    def mean_if_present(self, candidates: np.ndarray) -> np.ndarray:
+        """Return the mean coefficient over the draws that have the edge, or NaN where none does."""
+        present = self.present[..., candidates]
+        with np.errstate(invalid="ignore"):
+            return (self.coefficients(candidates) * present).sum(axis=(0, 1)) / present.sum(axis=(0, 1))
+
+    def names(self) -> pd.DataFrame:
+        nodes = np.array(self.outcomes + self.covariates, dtype=object)
+        return pd.DataFrame({"cause": nodes[self.cause], "effect": nodes[self.effect], "lag": self.lag})
+
+    def label(self, candidate: int) -> str:
+        nodes = self.outcomes + self.covariates
+        return edge_label(nodes[self.cause[candidate]], nodes[self.effect[candidate]], self.lag[candidate])
+
+
+def edge_label(cause: str, effect: str, lag: int) -> str:
+    """Return an edge as it is written in messages and on axes."""
+    return f"{cause} -> {effect}" + (f" (lag {lag})" if lag else "")

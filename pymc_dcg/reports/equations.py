@@ -1,0 +1,124 @@
+"""The structural equations of a longitudinal result, evaluated on its data one draw at a time."""
+
+import numpy as np
+import xarray as xr
+
+from pymc_dcg.schema import read_description
+
+LATENT_DIMS = {"subject_factor": ("subject", "factor"), "missing_outcome": ("missing_cell",)}
+
+# Positions of a chain and of a draw in it.
+Draw = tuple[int, int]
+
+
+def read_longitudinal(idata: xr.DataTree, what: str) -> dict:
+    """Return a result's description, or refuse a result on curves."""
+    description = read_description(idata)
+    if description["kind"] != "longitudinal":
+        raise TypeError(f"{what} needs repeated visits, and this result is from a FunctionalModel.")
+    return description
+
+
+def posterior_array(idata: xr.DataTree, name: str, *dims: str) -> np.ndarray:
+    """Return a posterior variable as an array (chain, draw, *dims)."""
+    return idata["posterior"].variables[name].transpose("chain", "draw", *dims).values
+
+
+def draws_with_latents(idata: xr.DataTree) -> tuple[np.ndarray, xr.Dataset]:
+    """Return the positions of the posterior draws whose latents were kept, and those latents."""
+    posterior = idata["posterior"].to_dataset()
+    if "latent" not in idata.children:
+        return np.arange(posterior.sizes["draw"]), posterior
+    latent = idata["latent"].to_dataset()
+    kept = np.flatnonzero(np.isin(posterior["draw"], latent["draw"]))
+    if not len(kept):
+        raise ValueError("None of these draws has its latent variables. Pass the result with all its draws.")
+    if kept.size == latent.sizes["draw"] and latent["chain"].equals(posterior["chain"]):
+        return kept, latent
+    return kept, latent.sel(chain=posterior["chain"], draw=posterior["draw"][kept])
+
+
+class Equations:
+    """The data and the draws of a longitudinal result, in the user's units.
+
+    Attributes
+    ----------
+    y, x : arrays (visit, outcome) and (visit, covariate)
+    modelled : int array
+        The visits that have an equation; the others are conditioned on.
+    kept_draws : int array
+        Positions of the draws that have their latent variables. Methods take only these.
+    """
+
+    def __init__(self, idata: xr.DataTree, what: str = "This") -> None:
+        self.description = read_longitudinal(idata, what)
+        self.outcomes: list[str] = self.description["outcomes"]
+        self.covariates: list[str] = self.description["covariates"]
+        data = idata["constant_data"].variables
+        self.y = data["outcome_values"].transpose("visit", "effect").values
+        self.missing = np.isnan(self.y)
+        self.subject = data["visit_subject"].values.astype(int)
+        self.position = data["visit_position"].values.astype(int)
+        self.row = data["visit_row"].values.astype(int)
+        self.modelled = np.flatnonzero(data["visit_modelled"].values)
+        self.beta = posterior_array(idata, "beta", "lag", "effect", "cause")
+        self.intercept = posterior_array(idata, "intercept", "effect")
+        self.x = np.empty((len(self.y), 0))
+        self.alpha = np.empty((*self.beta.shape[:2], 0, len(self.outcomes), 0))
+        if self.covariates:
+            self.x = data["covariate_values"].transpose("visit", "covariate").values
+            self.alpha = posterior_array(idata, "alpha", "covariate_lag", "effect", "covariate")
+
+        self.kept_draws, latent = draws_with_latents(idata)
+        needed = {
+            "subject_factor": self.description["subject_effects"],
+            "missing_outcome": self.missing.any(),
+        }
+        self._latents = {}
+        for name in (name for name in LATENT_DIMS if needed[name]):
+            if name not in latent:
+                raise ValueError(f"This result lacks {name!r}. Sample again without leaving variables out.")
+            self._latents[name] = latent[name].transpose("chain", "draw", *LATENT_DIMS[name]).values
+        self._loading = self._mean_effect = None
+        if self.description["subject_effects"]:
+            self._loading = posterior_array(idata, "subject_loading", "effect", "factor")
+        if "subject_mean_effect" in idata["posterior"].variables:
+            self._mean_effect = posterior_array(idata, "subject_mean_effect", "effect", "varying_covariate")
+            self._subject_mean = data["subject_mean"].transpose("subject", "varying_covariate").values
+
+    def latent(self, name: str, draw: Draw) -> np.ndarray:
+        return self._latents[name][draw[0], np.searchsorted(self.kept_draws, draw[1])]
+
+    def completed(self, draw: Draw) -> np.ndarray:
+        """Return the outcomes with this draw's values in the missing cells."""
+        y = self.y.copy()
+        if "missing_outcome" in self._latents:
+            y[self.missing] = self.latent("missing_outcome", draw)
+        return y
+
+    def levels(self, draw: Draw) -> np.ndarray:
+        """Return each subject's intercepts, (subject, effect)."""
+        levels = np.tile(self.intercept[draw], (self.subject[-1] + 1, 1))
+        if self._loading is not None:
+            levels += self.latent("subject_factor", draw) @ self._loading[draw].T
+        if self._mean_effect is not None:
+            levels += self._subject_mean @ self._mean_effect[draw].T
+        return levels
+
+    def lagged(self, values: np.ndarray, lag: int, visits: np.ndarray) -> np.ndarray:
+        """Return the rows of `values` that lie `lag` before `visits`, with zeros before a stretch starts."""
+        return values.take(visits - lag, axis=0, mode="clip") * (self.position[visits] >= lag)[:, None]
+
+    def drive(self, draw: Draw, y: np.ndarray, visits: np.ndarray) -> np.ndarray:
+        """Return each equation's right side, less its error and its same-visit outcomes."""
+        drive = self.levels(draw)[self.subject[visits]]
+        for lag, effects in enumerate(self.beta[draw][1:], start=1):
+            drive += self.lagged(y, lag, visits) @ effects.T
+        for lag, effects in enumerate(self.alpha[draw]):
+            drive += self.lagged(self.x, lag, visits) @ effects.T
+        return drive
+
+    def errors(self, draw: Draw, visits: np.ndarray) -> np.ndarray:
+        """Return each equation's error at these visits, (visit, effect)."""
+        y = self.completed(draw)
+        return y[visits] - y[visits] @ self.beta[draw][0].T - self.drive(draw, y, visits)

@@ -1,0 +1,1 @@
+"""Plots of a result. Each takes ``ax=`` and returns matplotlib axes."""

@@ -1,0 +1,8 @@
+"""Equivalence classes and instruments, on networkx and numpy alone."""
+
+from pymc_dcg.identifiability.blocks import BlockCheck
+from pymc_dcg.identifiability.check import GraphCheck
+from pymc_dcg.identifiability.component import Count, SearchLimitError
+from pymc_dcg.identifiability.dispatch import check_identifiability
+
+__all__ = ["BlockCheck", "Count", "GraphCheck", "SearchLimitError", "check_identifiability"]

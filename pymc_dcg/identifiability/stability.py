@@ -1,0 +1,47 @@
+"""Whether feedback dies out, for a graph and for the other members of its class."""
+
+import numpy as np
+
+# Rounding cannot tell a spectral radius this close to 1 from 1 itself.
+BOUNDARY = 1e-9
+
+
+def spectral_radius(effects: np.ndarray) -> np.ndarray:
+    """Return the largest modulus of an eigenvalue, over the last two axes."""
+    return np.abs(np.linalg.eigvals(effects)).max(axis=-1)
+
+
+def is_stable(radius: np.ndarray | float) -> np.ndarray:
+    """Return whether a spectral radius is below 1 by more than rounding."""
+    return np.less(radius, 1 - BOUNDARY)
+
+
+def on_boundary(radius: np.ndarray | float) -> np.ndarray:
+    """Return whether a spectral radius is 1 to within rounding."""
+    return ~is_stable(radius) & np.less_equal(radius, 1 + BOUNDARY)
+
+
+def member_radii(unmixing: np.ndarray, orders: np.ndarray) -> np.ndarray:
+    """Return the spectral radius of each member of a strongly connected component's class.
+
+    ``unmixing`` is I - B, and each row of ``orders`` is a matching of its pattern.
+    """
+    size = len(unmixing)
+    permuted = unmixing[orders]
+    effects = np.eye(size) - permuted / permuted.diagonal(axis1=1, axis2=2)[:, :, None]
+    if np.count_nonzero(unmixing) == 2 * size:
+        # One cycle has a closed form, whereas a long one's eigenvalues are ill-conditioned.
+        return np.exp(np.log(np.abs(effects).sum(axis=2)).mean(axis=1))
+    return spectral_radius(effects)
+
+
+def may_be_stable(unmixing: np.ndarray, orders: np.ndarray) -> np.ndarray:
+    """Return False for the members that their determinant alone shows to be unstable.
+
+    The eigenvalues of B sum to 0. If none has a modulus above 1, the mean of ``|1 - eigenvalue|^2``
+    is at most 2, and so ``|det(I - B)| <= 2^(n / 2)``.
+    """
+    size = len(unmixing)
+    log_pivots = np.log(np.abs(unmixing[orders, np.arange(size)])).sum(axis=1)
+    log_determinants = np.linalg.slogdet(unmixing).logabsdet - log_pivots
+    return log_determinants <= size * (np.log(2) / 2 + 1000 * BOUNDARY)

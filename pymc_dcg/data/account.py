@@ -1,6 +1,6 @@
 """The account of what became of a table's rows and cells."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from pymc_dcg.data.names import counted
@@ -64,7 +64,7 @@ class Account:
     @classmethod
     def from_dict(cls, entries: dict[str, Any]) -> "Account":
         """Rebuild an account from what `to_dict` returned."""
-        return cls(**entries | {"notes": tuple(entries["notes"])})
+        return replace(cls(**entries), notes=tuple(entries["notes"]))
 
     def __str__(self) -> str:
         whose = f" from {counted(self.subjects, 'subject')}" if self.subjects > 1 else ""

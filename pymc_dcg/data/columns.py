@@ -1,5 +1,6 @@
 """Finding the columns that a user named, and pointing at their rows in messages."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -63,8 +64,9 @@ class Columns:
         for role, names in self.roles.items():
             for name in names:
                 if name not in self._places:
+                    wanted = {name for names in self.roles.values() for name in names}
                     error = unknown_name(name, self._places, f"{role} column")
-                    raise ValueError(f"{error} {_why_absent(self._table, name)}".strip())
+                    raise ValueError(f"{error} {_why_absent(self._table, name, wanted)}".strip())
                 if len(self._places[name]) > 1:
                     raise ValueError(
                         f"The table has {len(self._places[name])} columns named {name!r}. Rename or drop "
@@ -90,7 +92,7 @@ def _places(table: pd.DataFrame) -> dict[str, list[int]]:
     return levels | places
 
 
-def _why_absent(table: pd.DataFrame, name: str) -> str:
+def _why_absent(table: pd.DataFrame, name: str, wanted: set[str]) -> str:
     """Return the likely reason, in how the table was read or laid out, that it lacks a column."""
     headers = [str(label) for label in table.columns]
     if name in (header.strip() for header in headers):
@@ -102,24 +104,21 @@ def _why_absent(table: pd.DataFrame, name: str) -> str:
         return "The header has several levels: flatten it so that each column has one name."
     if "," in name and all(field in headers for field in _fields(name, ",")):
         return f"Give several names as a list: {_fields(name, ',')}."
-    first_column = table.iloc[:10_000, :1].to_numpy().ravel()
-    top = (
-        table.iloc[:TITLE_ROWS_SEARCHED, :200].to_records().tolist()
-        if len(set(headers)) == len(headers)
-        else []
-    )
-    for row in top:
-        cells = [field for cell in row for field in _fields(str(cell), ";")]
-        if name in cells and not any(cell.lstrip("-").replace(".", "").isdigit() for cell in cells[1:]):
+    top = table.iloc[:TITLE_ROWS_SEARCHED, :200]
+    for label, row in zip(top.index, top.to_numpy(dtype=object), strict=True):
+        cells = [*(label if isinstance(label, tuple) else [label]), *row]
+        if wanted <= {field for cell in cells for field in re.split(r"\s*[;\t]\s*", str(cell))}:
             return (
-                "That name stands in a row of the table, so the file may have title lines above its header: "
+                "The names stand in a row of the table, so the file may have title lines above its header: "
                 "pass their number as pandas.read_csv(..., skiprows=)."
             )
-    if name in map(str, [*table.index[:10_000], *first_column]):
+    if name in map(str, [*table.index[:10_000], *table.iloc[:10_000, :1].to_numpy().ravel()]):
         return (
             "That name labels a row, so the table looks transposed. It needs a row per visit and a column "
             "per variable: use table.T or table.pivot."
         )
+    if sum(bool(re.fullmatch(rf"{re.escape(name)}[_. ]\D?\d+", header)) for header in headers) > 1:
+        return "The table seems to have a column per visit: give it a row per visit with pandas.wide_to_long."
     return ""
 
 

@@ -9,7 +9,7 @@ from pandas.api.types import infer_dtype
 from pymc_dcg.data.columns import Columns
 from pymc_dcg.data.labels import Labels, read_labels
 from pymc_dcg.data.names import listed
-from pymc_dcg.data.numbers import read_numbers
+from pymc_dcg.data.numbers import query_missing_codes, read_numbers
 from pymc_dcg.data.text import DATE, mostly
 
 MAX_LEVELS = 50
@@ -37,12 +37,13 @@ def read_covariate(columns: Columns, name: str) -> Covariate:
     """Read a column as numbers if it holds numbers, and otherwise as categories."""
     column = columns[name]
     categorical = isinstance(column.dtype, pd.CategoricalDtype)
-    if_categories = f"If these are categories, say so with table[{name!r}].astype('category')."
+    if_categories = f" If these are categories, say so with table[{name!r}].astype('category')."
     if column.dtype.kind in "mM":
         raise _dates_error(name, if_categories)
     if not categorical and infer_dtype(column) != "boolean":
         numbers = read_numbers(column, columns, otherwise=if_categories)
         if numbers is not None:
+            query_missing_codes(name, numbers, columns)
             return Covariate(name, numbers)
     codes, levels = read_labels(column, columns)
     if not categorical and mostly(DATE, levels[:1000].tolist()):
@@ -70,8 +71,8 @@ def code_covariate(covariate: Covariate, rows: np.ndarray, subject: np.ndarray) 
     if values.min() == values.max():
         value = f"{values[0]:g}" if covariate.levels is None else covariate.levels[int(values[0])]
         raise ValueError(
-            f"Covariate {name!r} is constant ({value}) over the visits used, so its effect cannot be told from "
-            "the intercept. Remove it from covariates."
+            f"Covariate {name!r} is constant ({value}) over the visits used, so its effect cannot be told "
+            "from the intercept. Remove it from covariates."
         )
     invariant = not varies_within(values, subject)
     if covariate.levels is None:
@@ -80,9 +81,10 @@ def code_covariate(covariate: Covariate, rows: np.ndarray, subject: np.ndarray) 
     levels = names.tolist()
     if len(levels) > MAX_LEVELS or len(levels) == (subject[-1] + 1 if invariant else len(rows)) > 2:
         raise ValueError(
-            f"Covariate {name!r} has {len(levels):,} levels ({listed(levels, most=3)}), like an identifier or free "
-            f"text. The limit is {MAX_LEVELS}, and fewer than one per {'subject' if invariant else 'visit'}. Group "
-            "its levels or remove it; differences between subjects are what subject= is for."
+            f"Covariate {name!r} has {len(levels):,} levels ({listed(levels, most=3)}), like an identifier "
+            f"or free text. The limit is {MAX_LEVELS}, and fewer than one per "
+            f"{'subject' if invariant else 'visit'}. Group its levels or remove it; differences between "
+            "subjects are what subject= is for."
         )
     if len(levels) == 2:
         return Coded({name: codes == 1}, invariant, f"1 for {levels[1]!r}, 0 for {levels[0]!r}")
@@ -98,5 +100,5 @@ def varies_within(values: np.ndarray, subject: np.ndarray) -> bool:
 def _dates_error(name: str, otherwise: str) -> ValueError:
     return ValueError(
         f"Covariate {name!r} holds dates or times. Turn it into a number, such as days since the start: "
-        f"(dates - dates.min()).dt.days, with dates from pandas.to_datetime. {otherwise}"
+        f"(dates - dates.min()).dt.days, with dates from pandas.to_datetime.{otherwise}"
     )

@@ -50,7 +50,8 @@ def _tidy(column: pd.Series, columns: Columns) -> tuple[np.ndarray, list[str]]:
     codes, texts = merge_equal(codes, [WHOLE_WITH_DECIMALS.sub(r"\1", text) for text in texts])
     if column[codes >= 0].nunique() > len(texts):
         columns.notes.append(
-            f"Labels in {column.name!r} that differ only in surrounding spaces, or as 1 and 1.0 do, count as one."
+            f"Labels in {column.name!r} that differ only in surrounding spaces, or as 1 and 1.0 do, count "
+            "as one."
         )
     return codes, texts
 

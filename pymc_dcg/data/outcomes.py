@@ -7,7 +7,7 @@ from pandas.api.types import infer_dtype, is_numeric_dtype
 from pymc_dcg.data.columns import Columns
 from pymc_dcg.data.covariates import varies_within
 from pymc_dcg.data.names import listed
-from pymc_dcg.data.numbers import read_numbers
+from pymc_dcg.data.numbers import query_missing_codes, read_numbers
 from pymc_dcg.data.text import DATE, distinct_texts, mostly
 from pymc_dcg.data.time import category_ranks
 
@@ -30,6 +30,7 @@ def read_outcome(columns: Columns, name: str) -> np.ndarray:
     values = read_numbers(column, columns)
     if values is None:
         raise _not_numbers(column)
+    query_missing_codes(name, values, columns)
     return values
 
 
@@ -47,13 +48,13 @@ def check_outcome(name: str, values: np.ndarray, subject: np.ndarray, modelled: 
         )
     if not ((values > low) & (values < high)).any():
         raise ValueError(
-            f"Outcome {name!r} is binary (only {low:g} and {high:g}). {WHY_CONTINUOUS} Make it a covariate, or "
-            "use the measurement or score behind it."
+            f"Outcome {name!r} is binary (only {low:g} and {high:g}). {WHY_CONTINUOUS} Make it a covariate, "
+            "or use the measurement or score behind it."
         )
     if not varies_within(values, subject[observed]):
         raise ValueError(
-            f"Outcome {name!r} never varies within a subject, so its visits repeat one measurement. Make it a "
-            "covariate, or keep one row per subject and use lags=0."
+            f"Outcome {name!r} never varies within a subject, so its visits repeat one measurement. Make it "
+            "a covariate, or keep one row per subject and use lags=0."
         )
 
 
@@ -64,7 +65,8 @@ def _not_numbers(column: pd.Series) -> ValueError:
             f"Outcome {name!r} holds dates or durations. Convert it to numbers, or give it as time=."
         )
     return ValueError(
-        f"Outcome {name!r} is {'binary' if len(texts) == 2 else 'nominal'}: it holds text or unordered categories "
-        f"({listed(texts, most=4)}). {WHY_CONTINUOUS} Make it a covariate. If it is a rating scale with three or "
-        f"more steps, give numbers or their order: pandas.Categorical(table[{name!r}], [...], ordered=True)."
+        f"Outcome {name!r} is {'binary' if len(texts) == 2 else 'nominal'}: it holds text or unordered "
+        f"categories ({listed(texts, most=4)}). {WHY_CONTINUOUS} Make it a covariate. If it is a rating "
+        f"scale with three or more steps, give numbers or their order: pandas.Categorical(table[{name!r}], "
+        "[...], ordered=True)."
     )

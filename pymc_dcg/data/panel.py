@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pymc_dcg.data.account import Account
+from pymc_dcg.data.collinearity import MAX_TERMS, Term, as_terms, lagged, refuse_collinear
 from pymc_dcg.data.columns import Columns
 from pymc_dcg.data.covariates import Covariate, code_covariate, fill_invariant, read_covariate
 from pymc_dcg.data.labels import Labels
@@ -113,7 +114,7 @@ def read_panel(
     }
     columns = Columns(table, {role: as_names(names) for role, names in roles.items()})
     _check_settings(columns, lags=lags, covariate_lags=covariate_lags, max_gap=max_gap)
-    names = columns.roles["outcome"]
+    names = tuple(columns.roles["outcome"])
     measured = [read_outcome(columns, name) for name in names]
     recorded = [read_covariate(columns, name) for name in columns.roles["covariate"]]
     everyone = read_groups(columns, "subject")
@@ -180,6 +181,7 @@ def read_panel(
         modelled=modelled,
         account=account,
     )
+    _refuse_collinear(panel, lags, covariate_lags, depth)
     return panel
 
 
@@ -187,8 +189,8 @@ def _check_settings(columns: Columns, *, lags: int, covariate_lags: int, max_gap
     for setting, count in {"lags": lags, "covariate_lags": covariate_lags}.items():
         if isinstance(count, bool) or not isinstance(count, Integral) or count < 0:
             raise ValueError(
-                f"{setting} must be a whole number, 0 or more, not {count!r}. It counts the earlier visits that "
-                "can act on a visit: 2 means both lag 1 and lag 2."
+                f"{setting} must be a whole number, 0 or more, not {count!r}. It counts the earlier visits "
+                "that can act on a visit: 2 means both lag 1 and lag 2."
             )
     for role in ("subject", "segment"):
         if len(columns.roles[role]) > 1:
@@ -198,16 +200,17 @@ def _check_settings(columns: Columns, *, lags: int, covariate_lags: int, max_gap
         lags or covariate_lags or columns.roles["segment"] or max_gap is not None
     ):
         raise ValueError(
-            "Lags, segment and max_gap need time=, the column that orders the visits. Name it (an index counts "
-            "once it has a name: table.rename_axis('time')), or use lags=0 for a cross-section."
+            "Lags, segment and max_gap need time=, the column that orders the visits. Name it (an index "
+            "counts once it has a name: table.rename_axis('time')), or use lags=0 for a cross-section."
         )
     outcomes = len(columns.roles["outcome"])
     if not outcomes:
         raise ValueError("outcomes is empty. List the columns whose causal graph you want.")
-    if outcomes > len(columns):
+    if outcomes > min(len(columns), MAX_TERMS):
         raise ValueError(
-            f"There are {outcomes:,} outcomes but only {counted(len(columns), 'row')}, so the table looks "
-            "transposed. It needs a row per visit and a column per outcome: use table.T, or fewer outcomes."
+            f"There are {outcomes:,} outcomes and {counted(len(columns), 'row')}, so the table looks "
+            "transposed. It needs a row per visit and a column per outcome, with no more outcomes than "
+            f"rows and at most {MAX_TERMS:,}: use table.T, or fewer outcomes."
         )
 
 
@@ -242,9 +245,17 @@ def _refuse_clashes(names: tuple[str, ...]) -> None:
 def _refuse_short(stretches: Stretches, depth: int) -> None:
     longest = int(stretches.position.max()) + 1
     if longest <= depth:
-        causes = f" Stretches break at: {listed(stretches.breaks)}." if stretches.breaks else ""
-        wider = ", or raise max_gap" if "gap" in stretches.breaks else ""
+        wider = f", or raise max_gap. {stretches.lag_meaning}" if "gap" in stretches.breaks else "."
         raise ValueError(
-            f"There are more lags than visits: lag {depth} needs {depth + 1} visits in a row, and the longest "
-            f"unbroken stretch has {longest}.{causes} Use at most {counted(longest - 1, 'lag')}{wider}."
+            f"There are more lags than visits: lag {depth} needs {depth + 1} visits in a row, and the "
+            f"longest unbroken stretch has {longest}. Use at most {counted(longest - 1, 'lag')}{wider}"
         )
+
+
+def _refuse_collinear(panel: Panel, lags: int, covariate_lags: int, depth: int) -> None:
+    outcomes, covariates = as_terms(panel.outcomes, panel.y), as_terms(panel.covariates, panel.x)
+    varying = [term for term, invariant in zip(covariates, panel.invariant, strict=True) if not invariant]
+    past = lagged(varying, covariate_lags if varying else 0) + lagged(outcomes, lags)
+    refuse_collinear(
+        covariates, outcomes, past, Term("time", panel.time), np.flatnonzero(panel.position >= depth)
+    )

@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
-MISSING_MARKS = frozenset(
-    [".", "..", "-", "--", "\u2013", "\u2014", "?", "na", "n/a", "n.a.", "nan", "<na>", "null", "#n/a", "#div/0!", "#value!", "#null!"]
-)  # fmt: skip
+MISSING_MARK = re.compile(
+    r"\.{1,3}|[-\u2013\u2014]{1,3}|\?+|n/?a|n\.a\.|nan|<na>|null|#(n/a|div/0!|value!|null!)", re.IGNORECASE
+)
 PLAIN_NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf)", re.IGNORECASE | re.ASCII)
 # Digits with what spreadsheets and laboratories put around them: 1 234,5  <0.1  $12  (3.5)  40%  7 mg
 DRESSED_NUMBER = re.compile(
@@ -25,7 +25,13 @@ DATE = re.compile(
 
 def distinct_texts(column: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Return a code per row (-1 where missing or blank) and the distinct values as trimmed text."""
-    codes, values = pd.factorize(column)
+    try:
+        codes, values = pd.factorize(column)
+    except TypeError as error:
+        raise ValueError(
+            f"Column {column.name!r} holds lists or other collections. Give each cell one value: see "
+            "table.explode."
+        ) from error
     return merge_equal(codes, [str(value).strip() for value in values.tolist()])
 
 
@@ -37,7 +43,7 @@ def merge_equal(codes: np.ndarray, texts: list[str]) -> tuple[np.ndarray, list[s
 
 def is_missing_mark(text: str) -> bool:
     """Return whether people write this text for a missing value."""
-    return text.casefold() in MISSING_MARKS
+    return bool(MISSING_MARK.fullmatch(text))
 
 
 def mostly(pattern: re.Pattern[str], texts: list[str]) -> bool:

@@ -62,8 +62,8 @@ def category_ranks(column: pd.Series) -> np.ndarray:
     dates_as_text = mostly(DATE, names) and not mostly(ISO_DATE, names) and not mostly(QUARTER, names)
     if names == sorted(names) and (names != sorted(names, key=natural_key) or dates_as_text):
         raise ValueError(
-            f"The categories of {column.name!r} are in alphabetical order ({listed(names)}), which may not be "
-            "their real one. Convert them to numbers or dates, or use .cat.reorder_categories."
+            f"The categories of {column.name!r} are in alphabetical order ({listed(names)}), which may not "
+            "be their real one. Convert them to numbers or dates, or use .cat.reorder_categories."
         )
     return np.where(column.isna(), np.nan, column.cat.codes)
 
@@ -111,8 +111,9 @@ def _from_text(column: pd.Series, columns: Columns) -> pd.Series:
     codes, texts = distinct_texts(column)
     if not mostly(DATE, texts):
         raise ValueError(
-            f"Time column {name!r} holds text ({listed(texts, most=4)}), whose order is unknown. Convert it to "
-            f"numbers or dates, or give the order: pandas.Categorical(table[{name!r}], [...], ordered=True)."
+            f"Time column {name!r} holds text ({listed(texts, most=4)}), whose order is unknown. Convert it "
+            f"to numbers or dates, or give the order: pandas.Categorical(table[{name!r}], [...], "
+            "ordered=True)."
         )
     if all(QUARTER.fullmatch(text) for text in texts):
         parsed = pd.PeriodIndex([f"{text[:4]}Q{text[-1]}" for text in texts], freq="Q")
@@ -145,17 +146,19 @@ def _unpack_dates(numbers: np.ndarray, name: str, columns: Columns) -> Times:
     if len(distinct) < 3 or distinct[0] // 100 == distinct[-1] // 100 or not (distinct % 100).any():
         return plain
     for spelling, width in PACKED_DATES.items():
-        if len(str(distinct[-1])) not in (width - 1, width) or len(distinct) > 100_000:
+        # A number loses its leading zero. But 41235 is more often a spreadsheet's day count than 04/12/35.
+        widths = (width,) if spelling.endswith("%y") else (width - 1, width)
+        if len(str(distinct[-1])) not in widths or len(distinct) > 100_000:
             continue
         dates = pd.to_datetime(np.char.zfill(distinct.astype(str), width), format=spelling, errors="coerce")
         if not ((dates.year > 1800) & (dates.year < 2200)).all():
             continue
         if spelling != "%Y%m%d":
             raise ValueError(
-                f"Time column {name!r} looks like dates written as numbers ({listed(distinct, most=3)}), whose "
-                f"differences are not durations. Convert it, checking the format: pandas.to_datetime("
-                f"table[{name!r}].astype(str).str.zfill({width}), format={spelling!r}). If they are plain "
-                "numbers, subtract the smallest."
+                f"Time column {name!r} looks like dates written as numbers ({listed(distinct, most=3)}), "
+                "whose differences are not durations. Convert it, checking the format: "
+                f"pandas.to_datetime(table[{name!r}].astype(str).str.zfill({width}), format={spelling!r}). "
+                "If they are plain numbers, subtract the smallest."
             )
         columns.notes.append(f"{name!r} was read as dates written YYYYMMDD.")
         return Times(np.interp(numbers, distinct, _days(pd.Series(dates))), "day")
@@ -172,9 +175,9 @@ def _from_calendar(parts: list[pd.Series], columns: Columns) -> Times:
         {"year", "month", "day"},
     ):
         raise ValueError(
-            "Several time columns must be named year and quarter, year and month, or year, month and day, not "
-            f"{listed(part.name for part in parts)}. Rename them, or combine them into one number or date. If "
-            "time restarts, as beeps do each day, give time='beep', segment='day'."
+            "Several time columns must be named year and quarter, year and month, or year, month and day, "
+            f"not {listed(part.name for part in parts)}. Rename them, or combine them into one number or "
+            "date. If time restarts, as beeps do each day, give time='beep', segment='day'."
         )
     numbers = {}
     for unit, part in by_unit.items():

@@ -92,22 +92,22 @@ def find_stretches(visits: Visits, kept: np.ndarray, max_gap: Gap | None) -> Str
 
 
 def _lag_meaning(gaps: np.ndarray, limit: float, unit: str, rounding: float) -> str:
-    if not len(gaps):
-        return f"No two visits are within max_gap={limit:.4g} of each other." if limit < np.inf else ""
-    typical, scale = float(np.median(gaps)), 1.0
-    if unit == "day" and typical < 1:
-        unit, scale = ("hour", 24.0) if typical * 24 >= 0.999 else ("second", 86_400.0)
+    typical, scale = float(np.median(gaps)) if len(gaps) else limit, 1.0
+    if unit == "day" and typical < 0.9:
+        unit, scale = ("hour", 24.0) if typical * 24 >= 0.9 else ("second", 86_400.0)
 
     def duration(length: float) -> str:
-        number = f"{length * scale:.4g}"
+        number = f"{length * scale:.5g}"
         return f"{number} {unit or 'time unit'}{'' if number == '1' else 's'}"
 
     rule = f" No lag crosses a gap above {duration(limit)}." if limit < np.inf else ""
+    if not len(gaps):
+        return rule.strip()
     if np.ptp(gaps) <= rounding:
         return f"One lag is {duration(typical)}.{rule}"
     return (
-        f"One lag is the previous visit, {gaps.min() * scale:.4g} to {duration(gaps.max())} earlier (median "
-        f"{typical * scale:.4g}), so a lagged effect is an average over these intervals.{rule}"
+        f"One lag is the previous visit, {gaps.min() * scale:.5g} to {duration(gaps.max())} earlier (median "
+        f"{typical * scale:.5g}), so a lagged effect is an average over these intervals.{rule}"
     )
 
 
@@ -122,8 +122,9 @@ def _segments_by_time(visits: Visits) -> Visits:
 def _refuse_missing(columns: Columns, role: str, rows: np.ndarray) -> None:
     if len(rows):
         raise ValueError(
-            f"The {role} ({listed(columns.roles[role])}) is missing or invalid in {columns.locate(rows)} with "
-            "outcomes. Fill it in (with .ffill() if only the first row of each block has it), or drop those rows."
+            f"The {role} ({listed(columns.roles[role])}) is missing or invalid in {columns.locate(rows)} "
+            "with outcomes. Fill it in (with .ffill() if only the first row of each block has it), or drop "
+            "those rows."
         )
 
 
@@ -139,10 +140,15 @@ def _refuse_repeats(columns: Columns, visits: Visits) -> None:
         "subject": " If the table holds several subjects, name their column as subject=.",
         "segment": " If time restarts each day or session, name that column as segment=.",
     }
+    all_repeats = pd.DataFrame({key: columns[key] for key in keys}).dropna().duplicated().sum()
+    with_empty = (
+        f" Counting rows with no outcome, {all_repeats:,} repeat." if all_repeats > len(repeats) else ""
+    )
     raise ValueError(
-        f"Each visit needs its own ({', '.join(keys)}), but that of another visit is repeated in "
-        f"{counted(len(repeats), 'row')}: {', '.join(named)}{', ...' if len(repeats) > len(named) else ''}. "
-        f"See them with table[table.duplicated({keys}, keep=False)], then correct, average or drop them "
-        f"(table.drop_duplicates({keys}))."
+        f"Each visit needs its own ({', '.join(keys)}), but one is repeated in "
+        f"{counted(len(repeats), 'row')} with outcomes: "
+        f"{', '.join(named)}{', ...' if len(repeats) > len(named) else ''}.{with_empty} See them with "
+        f"table[table.duplicated({keys}, keep=False)], then correct, average or drop them; "
+        f"table.groupby({keys}, as_index=False).first() keeps the first value recorded."
         + "".join(hint for role, hint in hints.items() if not columns.roles[role])
     )

@@ -92,7 +92,7 @@ class EdgeDraws:
         nodes = np.array(self.outcomes + self.covariates, dtype=object)
         return pd.DataFrame({"cause": nodes[self.cause], "effect": nodes[self.effect], "lag": self.lag})
 
-    def label(self, candidate: int) -> str:
+    def label(self, candidate: int | np.integer) -> str:
         nodes = self.outcomes + self.covariates
         return edge_label(nodes[self.cause[candidate]], nodes[self.effect[candidate]], self.lag[candidate])
 

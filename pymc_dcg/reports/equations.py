@@ -1,8 +1,12 @@
 """The structural equations of a longitudinal result, evaluated on its data one draw at a time."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import xarray as xr
 
+from pymc_dcg.reports.arguments import allocate, check_count
 from pymc_dcg.schema import read_description
 
 LATENT_DIMS = {"subject_factor": ("subject", "factor"), "missing_outcome": ("missing_cell",)}
@@ -38,6 +42,14 @@ def draws_with_latents(idata: xr.DataTree) -> tuple[np.ndarray, xr.Dataset]:
     return kept, latent.sel(chain=posterior["chain"], draw=posterior["draw"][kept])
 
 
+def thinned(positions: np.ndarray, draws: int | None) -> np.ndarray:
+    """Return at most `draws` of the positions, evenly spaced."""
+    if draws is None:
+        return positions
+    check_count("draws", draws)
+    return positions[np.linspace(0, len(positions) - 1, min(draws, len(positions))).astype(int)]
+
+
 class Equations:
     """The data and the draws of a longitudinal result, in the user's units.
 
@@ -47,10 +59,10 @@ class Equations:
     modelled : int array
         The visits that have an equation; the others are conditioned on.
     kept_draws : int array
-        Positions of the draws that have their latent variables. Methods take only these.
+        Positions of the draws that have their latent variables, at most `draws` of them.
     """
 
-    def __init__(self, idata: xr.DataTree, what: str = "This") -> None:
+    def __init__(self, idata: xr.DataTree, what: str, draws: int | None = None) -> None:
         self.description = read_longitudinal(idata, what)
         self.outcomes: list[str] = self.description["outcomes"]
         self.covariates: list[str] = self.description["covariates"]
@@ -69,10 +81,21 @@ class Equations:
             self.x = data["covariate_values"].transpose("visit", "covariate").values
             self.alpha = posterior_array(idata, "alpha", "covariate_lag", "effect", "covariate")
 
-        self.kept_draws, latent = draws_with_latents(idata)
+        labels = data["subject"].values if "subject" in data else range(self.subject[-1] + 1)
+        self.subject_labels = [str(label) for label in labels]
+
+        self._latent_draws, latent = draws_with_latents(idata)
         needed = {
             "subject_factor": self.description["subject_effects"],
             "missing_outcome": self.missing.any(),
+        }
+        # Only a draw's latents can be lacking, so a model without any can use every draw.
+        every_draw = np.arange(self.beta.shape[1])
+        self.kept_draws = thinned(self._latent_draws if any(needed.values()) else every_draw, draws)
+        labels_of = idata["posterior"].variables
+        self._samples = {
+            "chain": labels_of["chain"].values,
+            "draw": labels_of["draw"].values[self.kept_draws],
         }
         self._latents = {}
         for name in (name for name in LATENT_DIMS if needed[name]):
@@ -86,8 +109,16 @@ class Equations:
             self._mean_effect = posterior_array(idata, "subject_mean_effect", "effect", "varying_covariate")
             self._subject_mean = data["subject_mean"].transpose("subject", "varying_covariate").values
 
+    def over_draws(self, compute: Callable[[Draw], np.ndarray], **coords: Any) -> xr.DataArray:
+        """Return what `compute` gives for each kept draw, with dims chain, draw and those of `coords`."""
+        coords = self._samples | coords
+        values = allocate(tuple(map(len, coords.values())), "Ask for fewer draws, with draws=.")
+        for chain, place in np.ndindex(values.shape[:2]):
+            values[chain, place] = compute((chain, self.kept_draws[place]))
+        return xr.DataArray(values, coords, dims=list(coords))
+
     def latent(self, name: str, draw: Draw) -> np.ndarray:
-        return self._latents[name][draw[0], np.searchsorted(self.kept_draws, draw[1])]
+        return self._latents[name][draw[0], np.searchsorted(self._latent_draws, draw[1])]
 
     def completed(self, draw: Draw) -> np.ndarray:
         """Return the outcomes with this draw's values in the missing cells."""
@@ -109,14 +140,22 @@ class Equations:
         """Return the rows of `values` that lie `lag` before `visits`, with zeros before a stretch starts."""
         return values.take(visits - lag, axis=0, mode="clip") * (self.position[visits] >= lag)[:, None]
 
+    def lagged_sum(
+        self, effects: np.ndarray, values: np.ndarray, visits: np.ndarray, first: int
+    ) -> np.ndarray:
+        """Return the sum, from lag `first` on, of each lag's effects times the values that far back."""
+        total = np.zeros((len(visits), len(self.outcomes)))
+        for lag in range(first, len(effects)):
+            total += self.lagged(values, lag, visits) @ effects[lag].T
+        return total
+
+    def outside_drive(self, draw: Draw, x: np.ndarray, visits: np.ndarray) -> np.ndarray:
+        """Return the part of each equation that comes from the subject's level and the covariates."""
+        return self.levels(draw)[self.subject[visits]] + self.lagged_sum(self.alpha[draw], x, visits, first=0)
+
     def drive(self, draw: Draw, y: np.ndarray, visits: np.ndarray) -> np.ndarray:
         """Return each equation's right side, less its error and its same-visit outcomes."""
-        drive = self.levels(draw)[self.subject[visits]]
-        for lag, effects in enumerate(self.beta[draw][1:], start=1):
-            drive += self.lagged(y, lag, visits) @ effects.T
-        for lag, effects in enumerate(self.alpha[draw]):
-            drive += self.lagged(self.x, lag, visits) @ effects.T
-        return drive
+        return self.outside_drive(draw, self.x, visits) + self.lagged_sum(self.beta[draw], y, visits, first=1)
 
     def errors(self, draw: Draw, visits: np.ndarray) -> np.ndarray:
         """Return each equation's error at these visits, (visit, effect)."""

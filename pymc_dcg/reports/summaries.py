@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from pymc_dcg.reports.arguments import interval_tails
 from pymc_dcg.reports.convergence import ess_and_r_hat, mixing_labels
 from pymc_dcg.reports.edges import EdgeDraws
 
@@ -103,10 +104,3 @@ def select_edges(
     if rule == "fdr":
         table = table[table["expected_fdr"] <= fdr]
     return table.reset_index(drop=True)
-
-
-def interval_tails(prob: float) -> tuple[float, float]:
-    """Return the quantiles that bound an equal-tailed interval of mass `prob`."""
-    if not 0 < prob < 1:
-        raise ValueError(f"prob must be between 0 and 1, such as 0.94, not {prob}.")
-    return (1 - prob) / 2, (1 + prob) / 2

@@ -34,8 +34,11 @@ class GraphCheck(EquivalenceClass, Verdict):
         return not contradicted and self.remaining_count == Count(1, True) and not self.doubts
 
     def _find_doubts(self) -> list[str]:
-        boundary = "A member has a spectral radius of 1 to within rounding, so stability cannot rule it out."
-        return self._marked_doubts + [boundary] * self.meets_boundary
+        return self._marked_doubts + self._boundary_doubts()
+
+    def _boundary_doubts(self) -> list[str]:
+        doubt = "A member has a spectral radius of 1 to within rounding, so stability cannot rule it out."
+        return [doubt] if self.meets_boundary else []
 
     def _headline(self) -> str:
         if self.identified and next(self.remaining()).graph["reversed_cycles"]:

@@ -8,11 +8,13 @@ from itertools import islice
 import numpy as np
 
 from pymc_dcg.identifiability.matchings import Matching, count_matchings, fewest_matchings, matchings
-from pymc_dcg.identifiability.stability import is_stable, may_be_stable, member_radii, on_boundary
-
-
-class SearchLimitError(ValueError):
-    """A count or a search would pass its limit, so no exact answer can be given."""
+from pymc_dcg.identifiability.stability import (
+    is_dominant,
+    is_stable,
+    may_be_stable,
+    member_radii,
+    on_boundary,
+)
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,10 @@ class Component:
 
     @cached_property
     def survey(self) -> Survey:
-        orders, complete = first_matchings(self.pattern & self.eligible, search_limit(len(self.nodes)))
+        options = self.pattern & self.eligible
+        if self.weighted and is_dominant(self.unmixing):
+            options &= np.eye(len(self.nodes), dtype=bool)
+        orders, complete = first_matchings(options, search_limit(len(self.nodes)))
         kept, met_boundary = keep_stable(self.unmixing, orders) if self.weighted else (orders, False)
         return Survey(kept, complete, met_boundary)
 
@@ -94,14 +99,7 @@ class Component:
         return matchings(self.pattern)
 
     def remaining(self) -> Iterator[Matching]:
-        """Yield the members that are eligible and not known to be unstable."""
-        if not self.weighted:
-            yield from matchings(self.pattern & self.eligible)
-            return
-        yield from map(tuple, self.survey.orders.tolist())
-        if not self.survey.complete:
-            raise SearchLimitError(
-                f"The {len(self.nodes)} outcomes that share cycles with {self.nodes[0]!r} have more than "
-                f"{search_limit(len(self.nodes)):,} equivalent arrangements, the most that are tested for "
-                "stability. Declare instruments to narrow them, or go through members() yourself."
-            )
+        """Yield the eligible members. With weights, those that the survey found to be stable."""
+        if self.weighted:
+            return map(tuple, self.survey.orders.tolist())
+        return matchings(self.pattern & self.eligible)

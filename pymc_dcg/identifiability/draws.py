@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pymc_dcg.identifiability.component import first_matchings, keep_stable, search_limit
+from pymc_dcg.identifiability.stability import is_dominant
 
 MEMBERS_PER_DRAW = 2_000
-MEMBERS_IN_ALL = 400_000
+MEMBERS_IN_ALL = 150_000
 
 
 class DrawShares(NamedTuple):
@@ -45,6 +46,8 @@ def identified_share(effects: np.ndarray, eligible: Callable[[int], np.ndarray])
         for nodes in _cyclic_components(effects[draw] != 0):
             block = np.ix_(nodes, nodes)
             unmixing = np.eye(len(nodes)) - effects[draw][block]
+            if is_dominant(unmixing):
+                continue
             orders, complete = members(((unmixing != 0) & allowed[block]).tobytes(), len(nodes))
             stable, met_boundary = keep_stable(unmixing, orders)
             if met_boundary or stable.tolist() != [list(range(len(nodes)))]:

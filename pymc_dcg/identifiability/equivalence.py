@@ -8,7 +8,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from pymc_dcg.identifiability.component import Component, Count, SearchLimitError
+from pymc_dcg.identifiability.component import Component, Count
 from pymc_dcg.identifiability.feedback_set import smallest_feedback_set
 from pymc_dcg.identifiability.graphs import cyclic_components, read_graph
 from pymc_dcg.identifiability.instruments import Instrument, find_outcomes, read_declarations
@@ -16,6 +16,10 @@ from pymc_dcg.identifiability.matchings import COUNTING_STEPS, Matching
 from pymc_dcg.identifiability.members import build_member, combinations, equation
 
 LARGEST_COMPONENT = 2_000
+
+
+class SearchLimitError(ValueError):
+    """A count or a search would pass its limit, so no exact answer can be given."""
 
 
 class EquivalenceClass:
@@ -36,7 +40,9 @@ class EquivalenceClass:
         declared = read_declarations(instruments)
         self.outcomes = find_outcomes(self.graph, declared)
         self._system = self._induced(self.outcomes)
-        self.instruments = [Instrument(outcome, node, self._children(node)) for outcome, node in declared]
+        self.instruments = [
+            Instrument(outcome, node, self._instrument_children(node)) for outcome, node in declared
+        ]
         self._cycles = cyclic_components(self._system)
         _require_all_weights_or_none(self._system, self._cycles)
 
@@ -49,6 +55,9 @@ class EquivalenceClass:
 
     def _children(self, node: Hashable) -> tuple[Hashable, ...]:
         return tuple(child for child in self.graph.succ.get(node, ()) if child in self._system)
+
+    def _instrument_children(self, node: Hashable) -> tuple[Hashable, ...]:
+        return self._children(node)
 
     def _eligible(self, nodes: Sequence[Hashable]) -> np.ndarray:
         """Return whether knowledge lets the equation of each node (row) become that of each (column)."""
@@ -118,9 +127,17 @@ class EquivalenceClass:
         return map(self._member, combinations([component.members for component in self._components]))
 
     def remaining(self) -> Iterator[nx.DiGraph]:
-        """Yield the members that agree with the declared instruments and are not known to be unstable."""
+        """Yield the members that agree with the declared instruments and are not known to be unstable.
+
+        If there are too many to test, it yields those found and then raises ``SearchLimitError``.
+        """
         if self.remaining_count != Count(0, True):
             yield from map(self._member, combinations([part.remaining for part in self._components]))
+        if self.weighted and not self.remaining_count.exact:
+            raise SearchLimitError(
+                "The cycles are too entangled for every member to be tested for stability, so more may "
+                "remain. Declare instruments to narrow the class, or go through members() yourself."
+            )
 
     def _member(self, orders: Sequence[Matching]) -> nx.DiGraph:
         source: dict[Hashable, Hashable] = {}
@@ -198,13 +215,16 @@ class EquivalenceClass:
         declared = {instrument.node for instrument in self.instruments}
         exposed = set().union(*cyclic_components(self._uncovered))
         candidates: dict[Hashable, list[Hashable]] = {}
-        for node, kind in self.graph.nodes(data="kind"):
-            # In a drawn graph, a node without parents may well be a covariate.
-            outside = node not in self._system or (kind != "outcome" and not self.graph.in_degree(node))
+        for node in filter(self._may_be_outside, self.graph):
             children = self._children(node)
-            if outside and node not in declared and len(children) == 1 and children[0] in exposed:
+            if node not in declared and len(children) == 1 and children[0] in exposed:
                 candidates.setdefault(children[0], []).append(node)
         return candidates
+
+    def _may_be_outside(self, node: Hashable) -> bool:
+        """Return whether a node is no outcome, or has no parent and is not marked as an outcome."""
+        unmarked = self.graph.nodes[node].get("kind") != "outcome"
+        return node not in self._system or (unmarked and not self.graph.in_degree(node))
 
     @cached_property
     def _feedback_set(self) -> tuple[set[Hashable], bool]:

@@ -102,7 +102,8 @@ def count_matchings(pattern: np.ndarray) -> int | None:
     every_column = (1 << len(rows)) - 1
     ways, steps = {0: 1}, 0
     for row, reachable in zip(rows, reachable_later, strict=True):
-        steps += len(ways) * row.bit_count()
+        # Wider sets cost more to hash and compare, so a step on them counts for more.
+        steps += len(ways) * row.bit_count() * (1 + len(rows) // 60)
         if steps > COUNTING_STEPS:
             return None
         columns = [1 << column for column in bits_of(row)]

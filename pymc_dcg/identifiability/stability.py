@@ -35,6 +35,23 @@ def member_radii(unmixing: np.ndarray, orders: np.ndarray) -> np.ndarray:
     return spectral_radius(effects)
 
 
+def is_dominant(unmixing: np.ndarray) -> bool:
+    """Return True if B would be stable with every weight positive. No other member is then stable.
+
+    A member's eigenvalues z are the roots of det(I - B) with its pivots multiplied by z. On the unit
+    circle that matrix stays diagonally dominant after scaling, so the determinant winds as its diagonal
+    does: once for each row left in place. Each row that moved thus puts one eigenvalue outside.
+    """
+    size = len(unmixing)
+    sizes = np.abs(unmixing - np.eye(size))
+    try:
+        scale = np.linalg.solve(np.eye(size) - sizes, np.ones(size))
+    except np.linalg.LinAlgError:
+        return False
+    # A positive vector that the matrix shrinks proves the claim, however inexactly it was found.
+    return bool((scale > 0).all() and (sizes @ scale < (1 - 1000 * BOUNDARY) * scale).all())
+
+
 def may_be_stable(unmixing: np.ndarray, orders: np.ndarray) -> np.ndarray:
     """Return False for the members that their determinant alone shows to be unstable.
 

@@ -28,6 +28,11 @@ def cycle_text(cycle: Sequence[Hashable]) -> str:
     return path_text([*cycle, cycle[0]])
 
 
+def member_text(member: nx.DiGraph) -> str:
+    cycles = member.graph["reversed_cycles"]
+    return f"Reversing {listed(map(cycle_text, cycles))}" if cycles else "The graph itself"
+
+
 def listed(texts: Iterable[str]) -> str:
     """Return "a, b and c", with a long list cut short."""
     items = list(texts)

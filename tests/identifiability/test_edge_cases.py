@@ -168,6 +168,8 @@ def test_large_classes_are_counted_exactly():
 def test_a_dense_component_is_refused_or_bounded():
     graph = nx.complete_graph(60, nx.DiGraph)
     nx.set_edge_attributes(graph, 0.01, "weight")
+    assert check_identifiability(graph).identified  # Effects this weak need no search.
+    nx.set_edge_attributes(graph, {(a, b): 0.02 if a < b else -0.02 for a, b in graph.edges}, "weight")
     check = check_identifiability(graph)
     assert (check.sufficient, check.identified, check.remaining_count.exact) == (False, False, False)
     assert (len(check.instruments_needed), check.instruments_needed_is_smallest) == (59, True)

@@ -1,0 +1,100 @@
+"""What a posterior says about identifiability, beyond its median graph."""
+
+from collections.abc import Hashable, Iterator
+from functools import cached_property
+
+import networkx as nx
+import numpy as np
+import xarray as xr
+
+from pymc_dcg.identifiability.graphs import cause_node
+from pymc_dcg.identifiability.wording import listed
+from pymc_dcg.reports.convergence import mixing_labels
+from pymc_dcg.reports.edges import EdgeDraws
+from pymc_dcg.reports.errors import non_gaussianity
+from pymc_dcg.reports.graphs import pair_probabilities
+
+# The most posterior probability that may speak against a claim for it to stand.
+TOLERATED_DOUBT = 0.05
+# A required edge is in every draw, so only the size of its effect can show that it is real.
+FEWEST_SDS_FROM_ZERO = 3
+
+
+class EdgeGrid:
+    """A result's edges laid out as (effect, cause), where the causes are the outcomes and then the rest.
+
+    Attributes
+    ----------
+    causes : list
+        The checker's nodes: the outcomes, then lags and covariates.
+    """
+
+    def __init__(self, idata: xr.DataTree) -> None:
+        self.edges = edges = EdgeDraws(idata)
+        names = edges.outcomes + edges.covariates
+        nodes = [cause_node(names[cause], lag) for cause, lag in zip(edges.cause, edges.lag, strict=True)]
+        self.causes: list[Hashable] = list(dict.fromkeys([*edges.outcomes, *nodes]))
+        self.column = {node: column for column, node in enumerate(self.causes)}
+        self._columns = np.array([self.column[node] for node in nodes], dtype=int)
+        self.size = len(edges.outcomes)
+
+    def lay_out(self, values: np.ndarray) -> np.ndarray:
+        """Return values over the candidate edges on the grid, with zeros where no edge is allowed."""
+        grid = np.zeros((*values.shape[:-1], self.size, len(self.causes)), dtype=values.dtype)
+        grid[..., self.edges.effect, self._columns] = values
+        return grid
+
+    @cached_property
+    def allowed(self) -> np.ndarray:
+        return self.lay_out(np.ones(len(self._columns), dtype=bool))
+
+    @cached_property
+    def present(self) -> np.ndarray:
+        """Whether each draw has each edge, (draw, effect, cause), with the chains end to end."""
+        return np.concatenate(self.lay_out(self.edges.present))
+
+    @cached_property
+    def established(self) -> np.ndarray:
+        """Whether each edge is nearly certain, with an effect that is clearly not zero."""
+        likely = np.flatnonzero(self.edges.probability >= 1 - TOLERATED_DOUBT)
+        spread = self.edges.coefficients(likely).std(axis=(0, 1), where=self.edges.present[..., likely])
+        clear = np.zeros(len(self._columns), dtype=bool)
+        clear[likely] = np.abs(self.edges.mean_if_present(likely)) > FEWEST_SDS_FROM_ZERO * spread
+        return self.lay_out(clear)
+
+    def same_visit_effects(self) -> np.ndarray:
+        """Return each draw's effects among the outcomes, with zeros where it has no edge."""
+        among = np.flatnonzero((self._columns < self.size) & (self.edges.probability > 0))
+        effects = np.zeros((len(self.present), self.size, self.size))
+        values = self.edges.coefficients(among) * self.edges.present[..., among]
+        effects[:, self.edges.effect[among], self._columns[among]] = np.concatenate(values)
+        return effects
+
+
+def posterior_doubts(idata: xr.DataTree, grid: EdgeGrid) -> Iterator[str]:
+    """Yield the reasons to withhold "identified" that hold for a fit of either model."""
+    # Where the user's constraints fix an order of the outcomes, no direction rests on the errors.
+    if not nx.is_directed_acyclic_graph(nx.DiGraph(grid.allowed[:, : grid.size])):
+        gaussian = non_gaussianity(idata).query("looks_gaussian").index
+        if len(gaussian):
+            yield (
+                f"The errors of {listed(map(str, gaussian))} look Gaussian, "
+                "so graphs outside the class may fit as well."
+            )
+
+    pairs = pair_probabilities(idata)
+    each_way = np.minimum(pairs["forward"], pairs["backward"]) > TOLERATED_DOUBT
+    split = pairs[(pairs["link"] == "undecided") | (each_way & (pairs["none"] < 0.5))]
+    if len(split):
+        links = (
+            f"{pair.first} - {pair.second} ({pair.forward:.0%} one way, {pair.backward:.0%} the other)"
+            for pair in split.itertuples()
+        )
+        yield f"The posterior is split over the direction of {listed(links)}."
+
+    disagreeing = np.flatnonzero(mixing_labels(grid.edges) == "disagreeing").tolist()
+    if disagreeing:
+        yield (
+            f"The chains disagree on {listed(map(grid.edges.label, disagreeing))}, "
+            "so the median graph may blend different graphs."
+        )

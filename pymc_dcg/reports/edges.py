@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.sparse.csgraph import connected_components
 
 from pymc_dcg.schema import EdgeStatus, read_description
 
@@ -87,6 +88,21 @@ class EdgeDraws:
         present = self.present[..., candidates]
         with np.errstate(invalid="ignore"):
             return (self.coefficients(candidates) * present).sum(axis=(0, 1)) / present.sum(axis=(0, 1))
+
+    def find(self, cause: str, effect: str, lag: int = 0) -> np.ndarray:
+        """Return the position of this edge in an array, which is empty if the model does not allow it."""
+        nodes = np.array(self.outcomes + self.covariates)
+        return np.flatnonzero(
+            (nodes[self.cause] == cause) & (nodes[self.effect] == effect) & (self.lag == lag)
+        )
+
+    def allows_cycles(self) -> bool:
+        """Return whether the same-visit edges that the model allows leave the outcomes' order open."""
+        size = len(self.outcomes)
+        same_visit = (self.lag == 0) & (self.cause < size)
+        allowed = np.zeros((size, size), dtype=bool)
+        allowed[self.cause[same_visit], self.effect[same_visit]] = True
+        return connected_components(allowed, connection="strong", return_labels=False) < size
 
     def names(self) -> pd.DataFrame:
         nodes = np.array(self.outcomes + self.covariates, dtype=object)

@@ -9,7 +9,7 @@ import xarray as xr
 
 from pymc_dcg.reports import feedback
 from pymc_dcg.reports.arguments import Names, allocate, check_count, interval_tails, positions_of
-from pymc_dcg.reports.equations import draws_with_latents, posterior_array, read_longitudinal
+from pymc_dcg.reports.equations import block_matrices, posterior_array, read_longitudinal
 from pymc_dcg.schema import read_description
 
 # A smaller share of undefined draws is recorded without a warning.
@@ -190,12 +190,6 @@ def _over_draws(
     samples = {dim: idata["posterior"].variables[dim].values for dim in ("chain", "draw")}
     coords = samples | leading | {"effect": outcomes, "cause": [nodes[i] for i in chosen]}
     return xr.DataArray(values, coords, dims=list(coords), name=name)
-
-
-def block_matrices(idata: xr.DataTree) -> xr.DataArray:
-    """Return a functional result's blocks, in the order that reshapes to one matrix for each draw."""
-    blocks = draws_with_latents(idata)[1]["block"]
-    return blocks.transpose("chain", "draw", "effect", "effect_score", "cause", "cause_score")
 
 
 def _curve_effects(idata: xr.DataTree, causes: Names) -> xr.DataArray:

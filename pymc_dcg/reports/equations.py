@@ -42,6 +42,12 @@ def draws_with_latents(idata: xr.DataTree) -> tuple[np.ndarray, xr.Dataset]:
     return kept, latent.sel(chain=posterior["chain"], draw=posterior["draw"][kept])
 
 
+def block_matrices(idata: xr.DataTree) -> xr.DataArray:
+    """Return a functional result's blocks, in the order that reshapes to one matrix for each draw."""
+    blocks = draws_with_latents(idata)[1]["block"]
+    return blocks.transpose("chain", "draw", "effect", "effect_score", "cause", "cause_score")
+
+
 def thinned(positions: np.ndarray, draws: int | None) -> np.ndarray:
     """Return at most `draws` of the positions, evenly spaced."""
     if draws is None:

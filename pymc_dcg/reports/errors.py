@@ -1,11 +1,23 @@
 """Each outcome's errors, and whether they differ from a Gaussian."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy import stats
+from scipy.special import chdtrc
 
-from pymc_dcg.reports.equations import Draw, Equations
+from pymc_dcg.reports.arguments import check_count
+from pymc_dcg.reports.equations import (
+    Draw,
+    Equations,
+    block_matrices,
+    draws_with_latents,
+    posterior_array,
+    thinned,
+)
+from pymc_dcg.schema import read_description
 
 # Errors look Gaussian unless the Shapiro-Wilk test rejects at this level.
 GAUSSIAN_LEVEL = 0.01
@@ -14,7 +26,7 @@ LARGEST_SHAPIRO_SAMPLE = 5000
 FEWEST_ERRORS = 8
 
 
-def outcome_errors(idata: xr.DataTree, *, samples: int = 5) -> xr.DataArray:
+def outcome_errors(idata: xr.DataTree, *, samples: int = 5, imputed: bool = False) -> xr.DataArray:
     """Return each outcome's errors under a few posterior draws, spread over the chains.
 
     Errors under one draw follow the model's error distribution if the model is right. Errors under the
@@ -23,33 +35,21 @@ def outcome_errors(idata: xr.DataTree, *, samples: int = 5) -> xr.DataArray:
     Parameters
     ----------
     idata : DataTree
-        A result.
+        A result of either model.
     samples : int
         The most draws to use.
+    imputed : bool
+        Also give the errors of missing cells or curves, from each draw's values for them.
 
     Returns
     -------
-    DataArray (sample, visit, effect)
-        In your units. NaN at visits that were conditioned on and where the outcome is missing.
+    DataArray (sample, visit, effect), or for curves (sample, subject, effect, score)
+        In your units, and NaN at visits that were conditioned on. The coordinate ``observed`` marks the
+        errors of observed values, and ``row`` gives each visit's position in your table.
     """
-    equations = Equations(idata, "outcome_errors")
-    draws = spread_draws(len(equations.beta), equations.kept_draws, samples)
-    errors = np.full((len(draws), *equations.y.shape), np.nan)
-    for sample, draw in enumerate(draws):
-        errors[sample, equations.modelled] = equations.errors(draw, equations.modelled)
-    errors[:, equations.missing] = np.nan
-    chain, draw_position = zip(*draws, strict=True)
-    return xr.DataArray(
-        errors,
-        dims=("sample", "visit", "effect"),
-        coords={
-            "effect": equations.outcomes,
-            "chain": ("sample", idata["posterior"].variables["chain"].values[list(chain)]),
-            "draw": ("sample", idata["posterior"].variables["draw"].values[list(draw_position)]),
-            "row": ("visit", equations.row),
-        },
-        name="error",
-    )
+    on_curves = read_description(idata)["kind"] == "functional"
+    errors = _score_errors(idata, samples) if on_curves else _visit_errors(idata, samples)
+    return errors if imputed else errors.where(errors["observed"])
 
 
 def non_gaussianity(idata: xr.DataTree) -> pd.DataFrame:
@@ -58,7 +58,7 @@ def non_gaussianity(idata: xr.DataTree) -> pd.DataFrame:
     Parameters
     ----------
     idata : DataTree
-        A result.
+        A result of either model.
 
     Returns
     -------
@@ -67,38 +67,74 @@ def non_gaussianity(idata: xr.DataTree) -> pd.DataFrame:
         ``p_value`` (each a median over a few draws) and ``looks_gaussian``, which is True unless the
         p-value is under 0.01.
     """
-    return gaussianity_table(outcome_errors(idata))
+    errors = outcome_errors(idata, imputed=True)
+    rows = []
+    for values in _observed_by_outcome(errors):
+        moments = [np.nan, np.nan]
+        if values.shape[-1] >= FEWEST_ERRORS:
+            moments = [
+                np.median(moment(values, axis=-1).mean(axis=1)) for moment in (stats.skew, stats.kurtosis)
+            ]
+        rows.append((values.shape[-1], *moments))
+    index = pd.Index(errors["effect"].values, name="outcome")
+    table = pd.DataFrame(rows, index, ["errors", "skewness", "excess_kurtosis"])
+    p_values = gaussian_p_values(errors)
+    return table.assign(p_value=p_values, looks_gaussian=~(p_values < GAUSSIAN_LEVEL))
 
 
-def gaussianity_table(errors: xr.DataArray) -> pd.DataFrame:
-    """Return the table of :func:`non_gaussianity` from the output of :func:`outcome_errors`."""
-    rows = {}
-    for outcome, values in zip(errors["effect"].values, errors.transpose("effect", ...).values, strict=True):
-        values = values[:, ~np.isnan(values[0])]
-        rows[str(outcome)] = (values.shape[1], *np.median(_shape_statistics(values), axis=1))
-    table = pd.DataFrame.from_dict(
-        rows, orient="index", columns=["errors", "skewness", "excess_kurtosis", "p_value"]
-    )
-    return table.assign(looks_gaussian=~(table["p_value"] < GAUSSIAN_LEVEL)).rename_axis("outcome")
+def gaussian_p_values(errors: xr.DataArray) -> np.ndarray:
+    """Return each outcome's Shapiro-Wilk p-value; a curve's scores are combined by Fisher's method."""
+    medians = np.full(errors.sizes["effect"], np.nan)
+    for outcome, values in enumerate(_observed_by_outcome(errors)):
+        if values.shape[-1] >= FEWEST_ERRORS:
+            tested = values[..., thinned(np.arange(values.shape[-1]), LARGEST_SHAPIRO_SAMPLE)]
+            p_values = np.array([[stats.shapiro(row / row.std()).pvalue for row in rows] for rows in tested])
+            fisher = -2 * np.log(p_values.clip(1e-300)).sum(axis=1)
+            medians[outcome] = np.median(chdtrc(2 * values.shape[1], fisher))
+    return medians
 
 
 def spread_draws(n_chains: int, kept_draws: np.ndarray, samples: int) -> list[Draw]:
     """Return up to `samples` draws, evenly spaced through the chains laid end to end."""
-    if samples < 1:
-        raise ValueError(f"samples must be at least 1, not {samples}.")
+    check_count("samples", samples)
     total = n_chains * len(kept_draws)
     samples = min(samples, total)
     chains, positions = np.divmod((2 * np.arange(samples) + 1) * total // (2 * samples), len(kept_draws))
     return list(zip(chains.tolist(), kept_draws[positions].tolist(), strict=True))
 
 
-def _shape_statistics(values: np.ndarray) -> np.ndarray:
-    """Return skewness, excess kurtosis and the Shapiro-Wilk p-value of each row."""
-    size = values.shape[1]
-    if size < FEWEST_ERRORS:
-        return np.full((3, len(values)), np.nan)
-    scores = stats.zscore(values, axis=1)
-    tested = scores[:, np.linspace(0, size - 1, min(size, LARGEST_SHAPIRO_SAMPLE)).astype(int)]
-    squares = scores**2
-    p_values = [stats.shapiro(row).pvalue for row in tested]
-    return np.array([(squares * scores).mean(axis=1), (squares**2).mean(axis=1) - 3, p_values])
+def _observed_by_outcome(errors: xr.DataArray) -> Iterator[np.ndarray]:
+    """Yield each outcome's errors of observed values, (sample, score, visit or subject)."""
+    values = errors.values.reshape(*errors.shape[:3], -1)
+    for outcome, observed in enumerate(errors["observed"].values.T):
+        yield values[:, :, outcome][:, observed].mT
+
+
+def _visit_errors(idata: xr.DataTree, samples: int) -> xr.DataArray:
+    equations = Equations(idata, "outcome_errors")
+    draws = spread_draws(len(equations.beta), equations.kept_draws, samples)
+    errors = np.full((len(draws), *equations.y.shape), np.nan)
+    for sample, draw in enumerate(draws):
+        errors[sample, equations.modelled] = equations.errors(draw, equations.modelled)
+    coords = {
+        "effect": equations.outcomes,
+        "row": ("visit", equations.row),
+        "position": ("visit", equations.position),
+        "observed": (("visit", "effect"), ~equations.missing & ~np.isnan(errors[0])),
+    }
+    return xr.DataArray(errors, coords, ("sample", "visit", "effect"), "error")
+
+
+def _score_errors(idata: xr.DataTree, samples: int) -> xr.DataArray:
+    kept, latent = draws_with_latents(idata)
+    blocks = block_matrices(idata).values
+    components = blocks.shape[-1]
+    scores = latent["score"].transpose("chain", "draw", "subject", "effect", ...).values[..., :components]
+    intercept = posterior_array(idata, "intercept", "effect", "basis_function")[..., :components]
+    errors = []
+    for chain, place in spread_draws(len(blocks), np.arange(len(kept)), samples):
+        caused = np.tensordot(scores[chain, place], blocks[chain, place], axes=([1, 2], [2, 3]))
+        errors.append(scores[chain, place] - caused - intercept[chain, kept[place]])
+    points = idata["constant_data"].variables["curve_points"].transpose("subject", "effect").values
+    coords = {"effect": read_description(idata)["outcomes"], "observed": (("subject", "effect"), points > 0)}
+    return xr.DataArray(np.array(errors), coords, ("sample", "subject", "effect", "score"), "error")

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from pymc_dcg.reports.checks.verdict import Verdict, listed
+from pymc_dcg.identifiability.wording import listed
+from pymc_dcg.reports.checks.verdict import Verdict
 from pymc_dcg.reports.convergence import ess_and_r_hat, mixing_labels
 from pymc_dcg.reports.edges import EdgeDraws
 
@@ -12,12 +13,16 @@ LARGEST_R_HAT = 1.05
 RUN_LONGER = "Fit again with more draws and more tuning."
 
 
-def check_convergence(edges: EdgeDraws) -> Verdict:
-    """Judge the chains on the edges' indicators, then on the effects of the probable edges."""
-    if failure := check_graph_mixing(edges):
+def check_convergence(edges: EdgeDraws, quick: bool = False) -> Verdict:
+    """Judge the chains on the edges' indicators, then on the effects of the probable edges.
+
+    `quick` skips the rank normalisation, which takes most of the time.
+    """
+    if failure := _check_graph_mixing(edges):
         return failure
     likely = np.flatnonzero(edges.probability > 0.5)
-    ess, r_hat = ess_and_r_hat(edges.coefficients(likely))
+    methods = ("mean", "split") if quick else ("bulk", "rank")
+    ess, r_hat = ess_and_r_hat(edges.coefficients(likely), *methods)
     poor = np.flatnonzero((ess < SMALLEST_ESS) | (r_hat > LARGEST_R_HAT))
     if len(poor):
         effects = [
@@ -36,8 +41,8 @@ def check_convergence(edges: EdgeDraws) -> Verdict:
     return Verdict(NAME, "pass", message)
 
 
-def check_graph_mixing(edges: EdgeDraws) -> Verdict | None:
-    """Return a failure if the indicators alone show one. This costs one pass over them."""
+def _check_graph_mixing(edges: EdgeDraws) -> Verdict | None:
+    """Return a failure if the indicators alone show one."""
     n_chains, n_draws, _ = edges.present.shape
     if n_chains * n_draws < SMALLEST_ESS:
         return Verdict(NAME, "fail", f"Too few draws to judge: {n_chains * n_draws}.", RUN_LONGER)

@@ -1,10 +1,7 @@
 """The answer of one check."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
-
-MOST_NAMES_LISTED = 5
 
 
 @dataclass(frozen=True)
@@ -27,9 +24,3 @@ class Verdict:
     @property
     def ok(self) -> bool:
         return self.status != "fail"
-
-
-def listed(items: Sequence[str]) -> str:
-    """Return the first few items as text, and say how many more there are."""
-    more = len(items) - MOST_NAMES_LISTED
-    return ", ".join(items[:MOST_NAMES_LISTED]) + (f" and {more} more" if more > 0 else "")

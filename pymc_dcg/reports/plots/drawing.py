@@ -18,7 +18,13 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import pdist
 
 from pymc_dcg.reports.plots import style
-from pymc_dcg.reports.plots.layout import LARGEST_RING, choose_bends, graph_layout, is_outcome, point_on_arc
+from pymc_dcg.reports.plots.layout import (
+    LARGEST_RING,
+    choose_bends,
+    graph_layout,
+    is_outcome,
+    label_spots,
+)
 
 MOST_LABELLED_EDGES = 20
 DASHED, DOTTED = (0, (3.5, 1.8)), (0, (1, 1.4))
@@ -38,8 +44,8 @@ def draw_graph(
     Parameters
     ----------
     graph : networkx.DiGraph or MultiDiGraph
-        Edges may have ``weight``, ``probability``, ``lag`` and ``undecided``, and nodes ``kind`` and
-        ``label``, as in :func:`median_graph`. The node ``(name, lag)`` is a lagged cause.
+        Edges may have ``weight``, ``probability``, ``lag``, ``undecided`` and ``bend``, and nodes
+        ``kind`` and ``label``, as in :func:`median_graph`. The node ``(name, lag)`` is a lagged cause.
     ax : matplotlib Axes, optional
     pos : mapping from node to (x, y), optional
     highlight : collection of (cause, effect) or (cause, effect, lag)
@@ -70,19 +76,27 @@ def draw_graph(
     ]
     edges.sort(key=lambda edge: edge[2]["lag"])
     signed = graph.graph.get("signed", True)
-    bends = choose_bends([(cause, effect) for cause, effect, _ in edges], places)
+    ends = [(cause, effect) for cause, effect, _ in edges]
+    bends = [
+        data.get("bend", bend) for (*_, data), bend in zip(edges, choose_bends(ends, places), strict=True)
+    ]
+    spots = label_spots(ends, bends, places) if edge_labels else {}
     loops: Counter[Hashable] = Counter()
-    for (cause, effect, data), bend in zip(edges, bends, strict=True):
+    for number, (cause, effect, data) in enumerate(edges):
         look = _edge_look(data, signed, font_size)
         if (cause, effect) in highlight or (cause, effect, data["lag"]) in highlight:
             look["path_effects"].insert(0, Stroke(linewidth=0.7 * font_size, foreground=style.HIGHLIGHT))
-        label = _edge_label(data, signed) if edge_labels else ""
+        label = _edge_label(data, signed, stacked=cause != effect) if edge_labels else ""
         if cause == effect:
             side = 1 if places[cause][1] >= points[:, 1].mean() - 1e-9 else -1
             _draw_loop(ax, places[cause], side, loops[cause], look, label, font_size)
             loops[cause] += 1
         else:
-            _draw_arc(ax, boxes[cause], boxes[effect], bend, look, label, font_size)
+            curve = f"arc3,rad={bends[number]}"
+            ax.add_artist(_Arc(boxes[cause], boxes[effect], connectionstyle=curve, shrinkA=1, **look))
+            if label:
+                x, y = spots[number]
+                ax.text(x, y, label, **_label_look(look, font_size))
     if legend:
         _draw_legend(ax, graph, [data for *_, data in edges], signed)
     return ax
@@ -176,7 +190,7 @@ def _edge_look(data: dict, signed: bool, font_size: float) -> dict[str, Any]:
     return look
 
 
-def _edge_label(data: dict, signed: bool) -> str:
+def _edge_label(data: dict, signed: bool, stacked: bool) -> str:
     if data.get("undecided"):
         return "?"
     parts = []
@@ -187,19 +201,7 @@ def _edge_label(data: dict, signed: bool) -> str:
         parts.append(f"({data['probability']:.0%})")
     if data["lag"] > 1:
         parts.append(f"lag {data['lag']}")
-    return " ".join(parts)
-
-
-def _draw_arc(ax: Axes, tail: Text, head: Text, bend: float, look: dict, label: str, size: float) -> None:
-    ax.add_artist(_Arc(tail, head, connectionstyle=f"arc3,rad={bend}", shrinkA=1, shrinkB=2, **look))
-    if label:
-        start, end = np.array(tail.get_position()), np.array(head.get_position())
-        # Off the middle, where a ring's diagonals cross.
-        x, y = point_on_arc(start, end, bend, 0.42)
-        text = ax.text(x, y, label, **_label_look(look, size))
-        across, up = end - start
-        if bend and abs(up) > abs(across):
-            text.set_horizontalalignment("left" if bend * up > 0 else "right")
+    return ("\n" if stacked else " ").join(parts)
 
 
 def _draw_loop(

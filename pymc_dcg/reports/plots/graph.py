@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 
+import networkx as nx
 import xarray as xr
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
+from pymc_dcg.reports.equations import read_longitudinal
 from pymc_dcg.reports.graphs import median_graph
+from pymc_dcg.reports.plots import style
 from pymc_dcg.reports.plots.drawing import draw_graph
 
 
@@ -39,3 +42,53 @@ def plot_graph(
     matplotlib Axes
     """
     return draw_graph(median_graph(idata), ax=ax, pos=pos, edge_labels=edge_labels, legend=legend)
+
+
+def plot_unrolled_graph(idata: xr.DataTree, *, ax: Axes | None = None, legend: bool = True) -> Axes:
+    """Draw the median graph over time, with a column for each visit and the edges into the last.
+
+    Parameters
+    ----------
+    idata : DataTree
+        A result of a ``LongitudinalModel``.
+    ax : matplotlib Axes, optional
+    legend : bool
+
+    Returns
+    -------
+    matplotlib Axes
+    """
+    outcomes = read_longitudinal(idata, "plot_unrolled_graph")["outcomes"]
+    graph = median_graph(idata)
+    depth = max([idata["posterior"].sizes["lag"] - 1, *(lag for *_, lag in graph.edges)])
+    unrolled = nx.DiGraph()
+    unrolled.add_edges_from(
+        ((cause, lag), (effect, 0), data) for cause, effect, lag, data in graph.edges(keys=True, data=True)
+    )
+    spacing = max(3.0, 0.45 * len(graph))
+    pos = {}
+    for row, (name, kind) in enumerate(graph.nodes(data="kind")):
+        for lag in range(depth + 1):
+            if kind == "outcome" or lag == 0 or (name, lag) in unrolled:
+                unrolled.add_node((name, lag), kind=kind, label=name)
+                pos[name, lag] = (-spacing * (lag + 0.5 * (kind == "covariate")), -row)
+    for cause, effect, data in unrolled.edges(data=True):
+        if pos[cause][0] == 0:
+            # Same-visit edges arc to the right of the last column, upward ones wider than downward ones.
+            rise = pos[effect][1] - pos[cause][1]
+            data["bend"] = (0.5 + 1.2 / abs(rise)) * (1.3 if rise > 0 else -0.9)
+        elif cause[0] not in outcomes:
+            data["bend"] = -0.28
+
+    side, inches_per_row = 0.33 * len(graph) + 0.8, max(0.24, min(0.75, 9 / len(graph)))
+    left = min(x for x, _ in pos.values()) - 1 - 0.06 * len(graph)
+    ax = style.axes_or_new(
+        ax, (max((side - left) * inches_per_row, 5), (len(graph) + 1) * inches_per_row + 0.6)
+    )
+    draw_graph(unrolled, ax=ax, pos=pos, edge_labels=False, legend=legend)
+    ax.set(xlim=(left, side), ylim=(0.3 - len(graph), 1.3))
+    for lag in range(depth + 1):
+        ax.text(
+            -spacing * lag, 0.75, f"visit t - {lag}" if lag else "visit t", ha="center", color=style.NEUTRAL
+        )
+    return ax

@@ -67,6 +67,29 @@ def choose_bends(edges: list[tuple[Hashable, Hashable]], places: Positions) -> l
     return bends
 
 
+def label_spots(
+    edges: list[tuple[Hashable, Hashable]], bends: list[float], places: Positions
+) -> dict[int, np.ndarray]:
+    """Return, by position in `edges`, a point on each edge that is far from other edges, labels and nodes."""
+    shares = np.linspace(0.1, 0.9, 33)[:, None]
+    arcs = {
+        number: point_on_arc(places[cause], places[effect], bend, shares)
+        for number, ((cause, effect), bend) in enumerate(zip(edges, bends, strict=True))
+        if cause != effect
+    }
+    # Labels are wide and low, so a horizontal gap counts for less.
+    stretch = np.array([0.4, 1.0])
+    spots: dict[int, np.ndarray] = {}
+    for number, arc in arcs.items():
+        middle = arc[7:-7]
+        texts = np.array([*places.values(), *spots.values()])
+        room = cdist(middle * stretch, texts * stretch).min(axis=1)
+        lines = np.vstack([texts, *(other for key, other in arcs.items() if key != number)])
+        room = np.minimum(room, 2 * cdist(middle * stretch, lines * stretch).min(axis=1))
+        spots[number] = middle[room.argmax()]
+    return spots
+
+
 def point_on_arc(
     start: np.ndarray, end: np.ndarray, bend: float | np.ndarray, share: float | np.ndarray
 ) -> np.ndarray:

@@ -60,7 +60,7 @@ class Columns:
         return f"{counted(len(rows), 'row')} ({'first at ' if len(rows) > 1 else ''}{place})"
 
     def _check_names(self) -> None:
-        taken: dict[str, str] = {}
+        taken: dict[int, str] = {}
         for role, names in self.roles.items():
             for name in names:
                 if name not in self._places:
@@ -72,31 +72,34 @@ class Columns:
                         f"The table has {len(self._places[name])} columns named {name!r}. Rename or drop "
                         "the others: table.loc[:, ~table.columns.duplicated()] keeps the first."
                     )
-                if taken.get(name) == role:
+                (place,) = self._places[name]
+                if taken.get(place) == role:
                     raise ValueError(f"Column {name!r} is listed twice as {role}. List it once.")
-                if name in taken:
+                if place in taken:
                     raise ValueError(
-                        f"Column {name!r} is given both as {taken[name]} and as {role}. Give it one role. "
+                        f"Column {name!r} is given both as {taken[place]} and as {role}. Give it one role. "
                         "To adjust for time or segment, copy that column under a new name and make the "
                         "copy a covariate."
                     )
-                taken[name] = role
+                taken[place] = role
 
 
 def _places(table: pd.DataFrame) -> dict[str, list[int]]:
-    """Map each name to its column positions, or to ``~level`` for a level of the index."""
+    """Map each name to its column positions, or to ``~level`` for a level of the index.
+
+    A header with stray spaces also answers to its name without them.
+    """
     places = defaultdict(list)
     for place, label in enumerate(table.columns):
         places[str(label)].append(place)
     levels = {str(name): [~level] for level, name in enumerate(table.index.names) if name is not None}
-    return levels | places
+    trimmed = {name.strip(): place for name, place in places.items()}
+    return trimmed | levels | places
 
 
 def _why_absent(table: pd.DataFrame, name: str, wanted: set[str]) -> str:
     """Return the likely reason, in how the table was read or laid out, that it lacks a column."""
     headers = [str(label) for label in table.columns]
-    if name in (header.strip() for header in headers):
-        return "The header has stray spaces: remove them with table.rename(columns=str.strip)."
     for separator in SEPARATORS:
         if any(name in _fields(header, separator) for header in headers):
             return f"The file's columns were not split: read it with pandas.read_csv(..., sep={separator!r})."

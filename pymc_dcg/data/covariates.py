@@ -89,7 +89,11 @@ def code_covariate(covariate: Covariate, rows: np.ndarray, subject: np.ndarray) 
     if len(levels) == 2:
         return Coded({name: codes == 1}, invariant, f"1 for {levels[1]!r}, 0 for {levels[0]!r}")
     indicators = {f"{name}[{level}]": codes == code for code, level in enumerate(levels) if code}
-    return Coded(indicators, invariant, f"{listed(levels[1:], most=MAX_LEVELS)}, each against {levels[0]!r}")
+    return Coded(
+        indicators,
+        invariant,
+        f"as indicators of {listed(levels[1:], most=MAX_LEVELS)}, against {levels[0]!r}",
+    )
 
 
 def varies_within(values: np.ndarray, subject: np.ndarray) -> bool:

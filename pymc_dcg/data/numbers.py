@@ -64,7 +64,11 @@ def query_missing_codes(name: str, values: np.ndarray, columns: Columns) -> None
         others = values[(values != extreme) & ~np.isnan(values)]
         if len(others) and 0 < 2 * np.ptp(others) < np.abs(others - extreme).min():
             rows = counted(int(np.sum(values == extreme)), "row")
-            doubt = f"Column {name!r} is {extreme:g} in {rows}, far from its other values, and that is used as a number. If it means missing, read the file with pandas.read_csv(..., na_values=[{extreme:g}])."
+            doubt = (
+                f"Column {name!r} is {extreme:g} in {rows}, far from its other values, and that is used as "
+                "a number. If it means missing, read the file with pandas.read_csv(..., "
+                f"na_values=[{extreme:g}])."
+            )
             columns.notes.append(doubt)
             warnings.warn(doubt, skip_file_prefixes=(str(Path(__file__).parents[1]),), stacklevel=2)
 

@@ -12,11 +12,10 @@ from pymc_dcg.data.account import Account
 from pymc_dcg.data.collinearity import MAX_TERMS, Term, as_terms, lagged, refuse_collinear
 from pymc_dcg.data.columns import Columns
 from pymc_dcg.data.covariates import Covariate, code_covariate, fill_invariant, read_covariate
-from pymc_dcg.data.labels import Labels
 from pymc_dcg.data.names import as_names, counted, listed
 from pymc_dcg.data.outcomes import check_outcome, read_outcome
 from pymc_dcg.data.time import Gap
-from pymc_dcg.data.visits import Stretches, Visits, find_stretches, order_visits, read_groups
+from pymc_dcg.data.visits import Stretches, Visits, find_stretches, one_subject, order_visits, read_subjects
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +116,7 @@ def read_panel(
     names = tuple(columns.roles["outcome"])
     measured = [read_outcome(columns, name) for name in names]
     recorded = [read_covariate(columns, name) for name in columns.roles["covariate"]]
-    everyone = read_groups(columns, "subject")
+    everyone = read_subjects(columns)
     completed = [fill_invariant(covariate, everyone) for covariate in recorded]
 
     with_outcomes = np.flatnonzero(~np.logical_and.reduce([np.isnan(values) for values in measured]))
@@ -130,7 +129,7 @@ def read_panel(
     subjects = everyone.at(rows)
     subjects_left_out = len(np.unique(everyone.codes[everyone.codes >= 0])) - len(subjects.names)
     if len(subjects.names) == len(rows):
-        subjects = Labels(np.zeros(len(rows), dtype=np.int64), np.array(["all"]))
+        subjects = one_subject(len(rows))
 
     coded = {covariate.name: code_covariate(covariate, rows, subjects.codes) for covariate in completed}
     coded_names = tuple(name for code in coded.values() for name in code.columns)

@@ -12,7 +12,7 @@ PLAIN_NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf)", re.IGNORE
 # Digits with what spreadsheets and laboratories put around them: 1 234,5  <0.1  $12  (3.5)  40%  7 mg
 DRESSED_NUMBER = re.compile(
     r"[-+\u2212<>\u2264\u2265=~$\u20ac\u00a3('\s]*[.,]?\d[\d.,'\u2019\s]*(e[+-]?\d+)?"
-    r"([-+%*)$\u20ac\u00a3\s]*|\s[a-z\u00b5/]{1,6})",
+    r"([-+%*)$\u20ac\u00a3\s]*|\s[a-z\u00b5/]{1,6}|(?!st|nd|rd|th)[a-z\u00b5/]{2,6})",
     re.IGNORECASE,
 )
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"

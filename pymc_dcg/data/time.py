@@ -10,17 +10,14 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from pymc_dcg.data.columns import Columns
+from pymc_dcg.data.dates import QUARTER, YEAR_FIRST, dates_from_numbers, dates_from_text
 from pymc_dcg.data.names import listed
 from pymc_dcg.data.numbers import read_numbers
-from pymc_dcg.data.text import DATE, distinct_texts, is_missing_mark, mostly, natural_key
+from pymc_dcg.data.text import DATE, mostly, natural_key
 
 DAY = pd.Timedelta(days=1)
-ISO_DATE = re.compile(r"\d{4}[-/]\d\d?([-/]\d\d?([ T].+)?)?")
-UTC_OFFSET = re.compile(r".*:\d\d(\.\d+)? ?(Z|[+-]\d\d(:?\d\d)?)")
-QUARTER = re.compile(r"\d{4}[- ]?[Qq][1-4]")
 PERIOD_UNITS = {"Y": "year", "Q": "quarter", "M": "month", "W": "week", "D": "day"}
 PER_YEAR = {"quarter": 4, "month": 12}
-PACKED_DATES = {"%Y%m%d": 8, "%d%m%Y": 8, "%m%d%Y": 8, "%Y%m": 6, "%y%m%d": 6, "%d%m%y": 6, "%m%d%y": 6}
 
 type Gap = float | str | datetime.timedelta | np.timedelta64
 
@@ -52,14 +49,15 @@ def read_times(parts: list[pd.Series], columns: Columns) -> Times:
         return Times((column / DAY).to_numpy(dtype=np.float64, na_value=np.nan), "day")
     numbers = read_numbers(column, columns)
     if numbers is None:
-        return read_times([_from_text(column, columns)], columns)
-    return _unpack_dates(numbers, str(column.name), columns)
+        return read_times([dates_from_text(column, columns)], columns)
+    dates = dates_from_numbers(numbers, str(column.name), columns)
+    return Times(numbers, "") if dates is None else Times(_days(dates), "day")
 
 
 def category_ranks(column: pd.Series) -> np.ndarray:
     """Return the rank of each row's category, refusing an order that came from sorting as text."""
     names = [str(category) for category in column.cat.categories]
-    dates_as_text = mostly(DATE, names) and not mostly(ISO_DATE, names) and not mostly(QUARTER, names)
+    dates_as_text = mostly(DATE, names) and not mostly(YEAR_FIRST, names) and not mostly(QUARTER, names)
     if names == sorted(names) and (names != sorted(names, key=natural_key) or dates_as_text):
         raise ValueError(
             f"The categories of {column.name!r} are in alphabetical order ({listed(names)}), which may not "
@@ -103,66 +101,6 @@ def _from_objects(column: pd.Series) -> pd.Series:
     if kind == "time":
         return pd.to_timedelta(column.map(str, na_action="ignore"))
     return column.infer_objects() if kind in ("timedelta", "period", "datetime") else column
-
-
-def _from_text(column: pd.Series, columns: Columns) -> pd.Series:
-    """Read year-first dates and quarters, the spellings with only one meaning."""
-    name = column.name
-    codes, texts = distinct_texts(column)
-    if not mostly(DATE, texts):
-        raise ValueError(
-            f"Time column {name!r} holds text ({listed(texts, most=4)}), whose order is unknown. Convert it "
-            f"to numbers or dates, or give the order: pandas.Categorical(table[{name!r}], [...], "
-            "ordered=True)."
-        )
-    if all(QUARTER.fullmatch(text) for text in texts):
-        parsed = pd.PeriodIndex([f"{text[:4]}Q{text[-1]}" for text in texts], freq="Q")
-    else:
-        zoned = {bool(UTC_OFFSET.fullmatch(text)) for text in texts if ISO_DATE.fullmatch(text)}
-        if len(zoned) > 1:
-            raise ValueError(f"Only some times in {name!r} have a time zone. Give one to all or to none.")
-        year_first = [text if ISO_DATE.fullmatch(text) else None for text in texts]
-        parsed = pd.to_datetime(year_first, format="ISO8601", errors="coerce", utc=True)
-    if len(unread := np.flatnonzero(parsed.isna())):
-        strays = [texts[code] for code in unread]
-        marks = [text for text in strays if is_missing_mark(text)]
-        raise ValueError(
-            f"Time column {name!r} holds dates as text, and {listed(strays, most=3)} in "
-            f"{columns.locate(column.index[np.isin(codes, unread)])} cannot be read as year-month-day. State "
-            f"the spelling, as in pandas.read_csv(..., parse_dates=[{name!r}], date_format='%d/%m/%Y'"
-            f"{f', na_values={marks}' if marks else ''}), or correct those cells."
-        )
-    columns.notes.append(f"{name!r} was read as dates, year first.")
-    return pd.Series(parsed.array.take(codes, allow_fill=True), index=column.index, name=name)
-
-
-def _unpack_dates(numbers: np.ndarray, name: str, columns: Columns) -> Times:
-    """Read 19911202 as a date and refuse 911202: as numbers, their gaps jump at each month's end."""
-    plain = Times(numbers, "")
-    known = numbers[~np.isnan(numbers)]
-    if not len(known) or known.min() < 10_101 or known.max() > 99_999_999 or (known % 1).any():
-        return plain
-    distinct = np.unique(known).astype(np.int64)
-    if len(distinct) < 3 or distinct[0] // 100 == distinct[-1] // 100 or not (distinct % 100).any():
-        return plain
-    for spelling, width in PACKED_DATES.items():
-        # A number loses its leading zero. But 41235 is more often a spreadsheet's day count than 04/12/35.
-        widths = (width,) if spelling.endswith("%y") else (width - 1, width)
-        if len(str(distinct[-1])) not in widths or len(distinct) > 100_000:
-            continue
-        dates = pd.to_datetime(np.char.zfill(distinct.astype(str), width), format=spelling, errors="coerce")
-        if not ((dates.year > 1800) & (dates.year < 2200)).all():
-            continue
-        if spelling != "%Y%m%d":
-            raise ValueError(
-                f"Time column {name!r} looks like dates written as numbers ({listed(distinct, most=3)}), "
-                "whose differences are not durations. Convert it, checking the format: "
-                f"pandas.to_datetime(table[{name!r}].astype(str).str.zfill({width}), format={spelling!r}). "
-                "If they are plain numbers, subtract the smallest."
-            )
-        columns.notes.append(f"{name!r} was read as dates written YYYYMMDD.")
-        return Times(np.interp(numbers, distinct, _days(pd.Series(dates))), "day")
-    return plain
 
 
 def _from_calendar(parts: list[pd.Series], columns: Columns) -> Times:

@@ -8,10 +8,12 @@ import pandas as pd
 from pymc_dcg.data.columns import Columns
 from pymc_dcg.data.labels import Labels, read_labels
 from pymc_dcg.data.names import counted, listed
+from pymc_dcg.data.text import DATE, mostly
 from pymc_dcg.data.time import Gap, read_max_gap, read_times
 
 DEFAULT_GAP_RATIO = 1.5
 REPEATS_NAMED = 8
+SUMMARY_LABELS = ("Total", "TOTAL", "total", "Totals", "Grand Total", "Sum", "Mean", "mean", "Average")
 
 
 @dataclass(frozen=True)
@@ -45,18 +47,24 @@ class Stretches:
     lag_meaning: str
 
 
-def read_groups(columns: Columns, role: str) -> Labels:
-    """Return the subject or the segment of every row; without such a column, all rows share one."""
-    if not columns.roles[role]:
-        return Labels(np.zeros(len(columns), dtype=np.int64), np.array(["all"]))
-    return read_labels(columns[columns.roles[role][0]], columns)
+def read_subjects(columns: Columns) -> Labels:
+    """Return the subject of every row; without such a column, all rows share one."""
+    if not columns.roles["subject"]:
+        return one_subject(len(columns))
+    return read_labels(columns[columns.roles["subject"][0]], columns)
+
+
+def one_subject(rows: int) -> Labels:
+    """Return the labels of one series or a cross-section."""
+    return Labels(np.zeros(rows, dtype=np.int64), np.array(["all"]))
 
 
 def order_visits(columns: Columns, rows: np.ndarray, subjects: Labels, values: list[np.ndarray]) -> Visits:
     """Sort rows by subject, segment and time; without a time column, by their `values`."""
-    subject, segment = subjects.codes[rows], read_groups(columns, "segment").codes[rows]
+    subject, segment = subjects.codes[rows], _read_segments(columns, rows)
     _refuse_missing(columns, "subject", rows[subject < 0])
     _refuse_missing(columns, "segment", rows[segment < 0])
+    _refuse_summaries(columns, rows[np.isin(subjects.names, SUMMARY_LABELS)[subject]])
     if not columns.roles["time"]:
         content = pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(values)), copy=False), index=False)
         order = np.lexsort((content.to_numpy()[rows], subject))
@@ -86,9 +94,20 @@ def find_stretches(visits: Visits, kept: np.ndarray, max_gap: Gap | None) -> Str
         "gap": same_segment & ~close,
         "missing covariate": close & ~kept[:-1],
     }
-    counts = {cause: int(np.sum(at & kept[1:])) for cause, at in breaks.items()}
+    resumed = np.flatnonzero(kept)[1:][np.diff(visits.subject[kept]) == 0]
+    counts = {cause: int(at[resumed - 1].sum()) for cause, at in breaks.items()}
     meaning = _lag_meaning(gaps[linked], limit, visits.unit, rounding)
     return Stretches(position[kept], {cause: count for cause, count in counts.items() if count}, meaning)
+
+
+def _read_segments(columns: Columns, rows: np.ndarray) -> np.ndarray:
+    if not columns.roles["segment"]:
+        return np.zeros(len(rows), dtype=np.int64)
+    column = columns[columns.roles["segment"][0]].iloc[rows]
+    codes, names = read_labels(column, columns)
+    if not isinstance(column.dtype, pd.CategoricalDtype) and mostly(DATE, names[:1000].tolist()):
+        return pd.factorize(read_times([column], columns).values, sort=True)[0]
+    return codes
 
 
 def _lag_meaning(gaps: np.ndarray, limit: float, unit: str, rounding: float) -> str:
@@ -125,6 +144,14 @@ def _refuse_missing(columns: Columns, role: str, rows: np.ndarray) -> None:
             f"The {role} ({listed(columns.roles[role])}) is missing or invalid in {columns.locate(rows)} "
             "with outcomes. Fill it in (with .ffill() if only the first row of each block has it), or drop "
             "those rows."
+        )
+
+
+def _refuse_summaries(columns: Columns, rows: np.ndarray) -> None:
+    if len(rows):
+        raise ValueError(
+            f"The table seems to hold totals or means in {columns.locate(rows)}. Drop those rows, or rename "
+            "the subject if it is a real one."
         )
 
 

@@ -1,0 +1,42 @@
+"""How kernels are compiled and cached."""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, cast
+
+import numba
+from numba.extending import is_jitted
+
+
+def kernel[F: Callable[..., Any]](function: F) -> F:
+    """Compile with exact IEEE arithmetic, in which infinite log-odds keep their meaning."""
+    return _compile(function, fastmath=False)
+
+
+def vector_kernel[F: Callable[..., Any]](function: F) -> F:
+    """Compile a loop over finite numbers, letting the compiler reorder sums to vectorise it."""
+    return _compile(function, fastmath=True)
+
+
+def _compile[F: Callable[..., Any]](function: F, fastmath: bool) -> F:
+    # numba notices edits to a kernel's own file only. The cache is filed under the qualified name,
+    # so a digest there also renews it when a kernel that this one calls has changed.
+    function.__qualname__ += f"_{_source_digest(function.__module__)}"
+    compiled = numba.njit(function, fastmath=fastmath, error_model="numpy", no_cfunc_wrapper=True)
+    with suppress(RuntimeError):  # nowhere to write: compile in each process
+        compiled.enable_caching()
+    return cast(F, compiled)
+
+
+@cache
+def _source_digest(name: str) -> str:
+    module = sys.modules[name]
+    imported = {value.__module__ for value in vars(module).values() if is_jitted(value)} - {name}
+    digest = hashlib.sha256(Path(str(module.__file__)).read_bytes())
+    for other in sorted(imported):
+        digest.update(_source_digest(other).encode())
+    return digest.hexdigest()[:8]

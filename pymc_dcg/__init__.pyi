@@ -6,13 +6,13 @@ from .models.edge_priors import EdgeVariables as EdgeVariables
 from .models.edge_priors import Horseshoe as Horseshoe
 from .models.edge_priors import LagConsistent as LagConsistent
 from .models.edge_priors import SpikeSlab as SpikeSlab
+from .models.functional import FunctionalModel as FunctionalModel
 from .models.hyperpriors import RootInverseGamma as RootInverseGamma
 from .models.longitudinal import LongitudinalModel as LongitudinalModel
 from .models.noise import GaussianMixture as GaussianMixture
 from .models.noise import Laplace as Laplace
 from .models.noise import StudentT as StudentT
 from .models.priors import Priors as Priors
-from .models.functional import FunctionalModel as FunctionalModel
 from .reports.convergence import edge_diagnostics as edge_diagnostics
 from .reports.effects import effect_summary as effect_summary
 from .reports.effects import impulse_response as impulse_response

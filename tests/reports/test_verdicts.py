@@ -80,8 +80,10 @@ def test_a_unit_root_fails():
 
 def test_a_posterior_at_the_stability_boundary_fails():
     truth = TRUTH.copy()
-    truth[0, 0, 1] = -1.98
-    assert failed(result_for(laplace(), truth, sd=0.001)) == {"stability"}
+    truth[0, 0, 1] = -1.9
+    assert dcg.diagnose(result_for(laplace(), truth, sd=0.001))["stability"].status == "note"
+    truth[0, 0, 1] = -1.995
+    assert failed(result_for(laplace(), truth, sd=0.0002)) == {"stability"}
 
 
 def test_a_weak_instrument_fails():

@@ -9,8 +9,8 @@ from pymc_dcg.reports.checks.verdict import Verdict
 from pymc_dcg.reports.equations import block_matrices, posterior_array, thinned
 from pymc_dcg.schema import read_description
 
-AT_THE_BOUNDARY, NEAR_THE_BOUNDARY = 0.99, 0.9
-LARGEST_SHARE_AT_THE_BOUNDARY = 0.2
+# Strong but stable loops put many draws near 1. Only data that pull beyond it pile half of them this close.
+AT_THE_BOUNDARY, NEAR_THE_BOUNDARY = 0.997, 0.9
 # Under a unit root the estimate falls short of 1 by up to about this many standard deviations, as in
 # the Dickey-Fuller test. A radius under PERSISTENT is not read as a unit root, however uncertain.
 UNIT_ROOT_SDS, PERSISTENT, NEARLY_A_UNIT_ROOT = 3.0, 0.8, 0.98
@@ -26,14 +26,13 @@ def check_stability(idata: xr.DataTree) -> Verdict:
         effects = _some_draws(blocks.reshape(*blocks.shape[:2], size, size))
     else:
         effects = _some_draws(posterior_array(idata, "beta", "lag", "effect", "cause")[:, :, 0])
-    radius = spectral_radius(effects)
-    share, typical = np.mean(radius > AT_THE_BOUNDARY), np.median(radius)
-    if share > LARGEST_SHARE_AT_THE_BOUNDARY:
+    typical = np.median(spectral_radius(effects))
+    if typical > AT_THE_BOUNDARY:
         return Verdict(
             "stability",
             "fail",
-            f"In {share:.0%} of draws the feedback's spectral radius is above {AT_THE_BOUNDARY}, at the "
-            "limit of 1 that the model imposes. The data may favour a loop that never settles.",
+            f"The feedback's spectral radius is about {typical:.4f}, pressed against the limit of 1 that the "
+            "model imposes. The data may favour a loop that never settles.",
             "Check the instruments and the required or forbidden edges, which can force a loop the wrong "
             "way round, and look for outcomes that nearly duplicate each other.",
         )
@@ -42,7 +41,7 @@ def check_stability(idata: xr.DataTree) -> Verdict:
     finding = f"The feedback's spectral radius is about {typical:.2f}, and must be under 1."
     if typical > NEAR_THE_BOUNDARY:
         remedy = "Look at undefined_share in total_effects: holding a variable may leave no equilibrium."
-        return Verdict("stability", "note", f"{finding} Loops are strong.", remedy)
+        return Verdict("stability", "note", f"{finding} That is close to the boundary.", remedy)
     return Verdict("stability", "pass", finding)
 
 

@@ -1,6 +1,7 @@
 """What a result says about itself, written by the models and read by the reports."""
 
 import json
+from collections.abc import Sequence
 from enum import IntEnum
 from importlib.metadata import version
 from typing import Any
@@ -41,3 +42,8 @@ def read_description(idata: xr.DataTree) -> dict[str, Any]:
             f"and this release reads formats up to {FORMAT}. Upgrade pymc-dcg to open it."
         )
     return description
+
+
+def equation_labels(variables: Sequence[str], functions: int) -> list[str]:
+    """Return the label of each score's equation in a functional result, variable by variable."""
+    return [f"{name}[{function}]" for name in variables for function in range(functions)]

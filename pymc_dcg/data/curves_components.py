@@ -1,0 +1,96 @@
+"""Functional principal components, pooled over variables, and the number of them to call causal."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from pymc_dcg.data.curves import FEWEST_LOCATIONS, Curves
+from pymc_dcg.data.curves_splines import Projections, constant_curves, project
+
+_USUAL_SPLINES = 20
+EXPLAINED = 0.9
+# A component with less of the variance than this is not tested for links between variables.
+NEGLIGIBLE = 0.01
+_EM_STEPS = 25
+
+
+@dataclass(frozen=True)
+class Components:
+    """Principal components of the smoothed curves, each variable in units of its own spread."""
+
+    mean: np.ndarray  # (variable, spline), in the user's units
+    spread: np.ndarray  # (variable,) root mean square distance of the smooth curves from their mean
+    basis: np.ndarray  # (spline, component), by falling variance
+    share: np.ndarray  # (component,) of the smooth curves' variance
+    scores: np.ndarray  # (variable, component, subject); 0 for a missing curve
+    noise: np.ndarray  # (variable,) measurement variance
+
+    def count_explaining(self, share: float = EXPLAINED) -> int:
+        """Return the fewest components that explain this share of the variance."""
+        return int(np.searchsorted(np.cumsum(self.share)[:-1], share)) + 1
+
+    def count_linked(self) -> int:
+        """Return the number of the last component that clearly correlates between variables, or 0."""
+        variables, _, subjects = self.scores.shape
+        other = ~np.eye(variables, dtype=bool)
+        for count in range(np.count_nonzero(self.share >= NEGLIGIBLE), 0, -1):
+            last, earlier = self.scores[:, count - 1], self.scores[:, :count].reshape(-1, subjects)
+            # Scaling by the products' own size keeps heavy tails and missing curves from passing as links.
+            z = last @ earlier.T / np.sqrt(last**2 @ (earlier**2).T + np.finfo(float).tiny)
+            z = z.reshape(variables, variables, count)[other]
+            if np.abs(z).max() > stats.norm.isf(0.001 / z.size):
+                return count
+        return 0
+
+
+def count_locations(curves: Curves) -> int:
+    """Return the number of distinct sampling locations, over all curves."""
+    return np.unique(curves.location.round(9)).size
+
+
+def default_splines(curves: Curves) -> int:
+    """Return a number of splines that leaves enough points to tell a curve from its noise."""
+    supported = min(count_locations(curves) // 2, curves.counts.sum(axis=0).min() // 10)
+    return int(np.clip(supported, FEWEST_LOCATIONS, _USUAL_SPLINES))
+
+
+def principal_components(curves: Curves, splines: int) -> Components:
+    """Fit a mean for each variable and one covariance for all, so that any grid will do."""
+    variable, points = curves.variable, curves.counts.sum(axis=0)
+    level = np.bincount(variable, curves.value) / points
+    scale = np.sqrt(np.bincount(variable, (curves.value - level[variable]) ** 2) / points)
+    mean = constant_curves(level, splines)
+    # The second pass pools variables by how much subjects differ, whatever the size of the mean curve.
+    for _ in range(2):
+        coefficients, second_moments, noise = _smooth(project(curves, mean, scale))
+        centre = coefficients.mean(axis=1)
+        spread = np.sqrt(np.trace(second_moments, axis1=1, axis2=2))
+        mean, scale = mean + centre * scale[:, None], scale * spread
+    variance, basis = np.linalg.eigh((second_moments / spread[:, None, None] ** 2).mean(axis=0))
+    variance, basis = variance[::-1], basis[:, ::-1]
+    scores = (coefficients - centre[:, None]) @ basis / spread[:, None, None]
+    return Components(
+        mean, scale, basis, variance / variance.sum(), scores.transpose(0, 2, 1), noise / spread**2
+    )
+
+
+def _smooth(data: Projections) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return by EM each curve's spline coefficients, and each variable's covariance and noise variance."""
+    variables, subjects, splines = data.moment.shape
+    mean, noise = np.zeros((variables, splines)), np.full(variables, 0.1)
+    covariance = np.tile(np.eye(splines) / splines, (variables, 1, 1))
+    coefficients = np.empty_like(data.moment)
+    grids = [np.unique(grid, return_inverse=True, return_counts=True) for grid in data.grid]
+    for _ in range(_EM_STEPS):
+        precision = np.linalg.inv(covariance.mean(axis=0) + 1e-10 * np.eye(splines))
+        for j, (distinct, which, repeats) in enumerate(grids):
+            gram = data.gram[distinct]
+            doubt = np.linalg.inv(gram / noise[j] + precision)
+            fitted = np.matvec(doubt[which], data.moment[j] / noise[j] + precision @ mean[j])
+            misfit = data.square[j] + np.sum(fitted * (np.matvec(gram[which], fitted) - 2 * data.moment[j]))
+            noise[j] = max((misfit + repeats @ (gram * doubt).sum(axis=(1, 2))) / data.points[j], 1e-8)
+            coefficients[j], mean[j] = fitted, fitted.mean(axis=0)
+            centred = fitted - mean[j]
+            covariance[j] = (centred.T @ centred + np.tensordot(repeats, doubt, 1)) / subjects
+    return coefficients, covariance, noise

@@ -1,19 +1,23 @@
 """CPU time of the identifiability check on large graphs, dense graphs and many posterior draws.
 
-Run from the repository's root: python -m benchmarks.identifiability
+With --fits N it counts instead how often real fits to N data sets of each kind are called identified.
 """
 
 import argparse
+import runpy
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
 
+import pymc_dcg as dcg
 from pymc_dcg import check_identifiability
 from pymc_dcg.identifiability.stability import spectral_radius
 from pymc_dcg.identifiability.wording import count_text
-from tests.reports.results import make_result
+
+make_result = runpy.run_path(str(Path(__file__).parents[1] / "tests/reports/results.py"))["make_result"]
 
 
 def separate_cycles(rng: np.random.Generator) -> nx.DiGraph:
@@ -76,11 +80,36 @@ def measure(name: str, answer: Callable, source: object) -> None:
     print(f"{name:<54}{time.process_time() - start:6.2f} s  {result}", flush=True)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=1)
-    rng = np.random.default_rng(parser.parse_args().seed)
+def count_verdicts(rng: np.random.Generator, fits: int) -> None:
+    chain = {("a", "b", 0): 0.8, ("b", "c", 0): -0.7}
+    scenario = dcg.simulate.scenario_one(subjects=1).effects
+    idle = {edge: effect for edge, effect in scenario.items() if edge[0] != "x1"}
+    leaking = scenario | {("x1", "y2", 0): 0.3}
+    cases = {
+        "chain, Gaussian errors": (chain, {"noise": "gaussian"}, {}),
+        "chain, Laplace errors": (chain, {}, {}),
+        "scenario I, instrument declared": (scenario, {"covariates": ["x1"]}, {"y1": "x1"}),
+        "scenario I, not declared": (scenario, {"covariates": ["x1"]}, {}),
+        "scenario I, declared but without effect": (idle, {"covariates": ["x1"]}, {"y1": "x1"}),
+        "scenario I, declared but affects y2 too": (leaking, {"covariates": ["x1"]}, {"y1": "x1"}),
+    }
+    for name, (effects, options, instruments) in cases.items():
+        identified = 0
+        for seed in rng.integers(2**31, size=fits).tolist():
+            study = dcg.simulate.panel(effects, subjects=1000, random_seed=seed, **options)
+            model = dcg.LongitudinalModel(
+                study.table,
+                outcomes=study.outcomes,
+                covariates=study.covariates,
+                lags=0,
+                instruments=instruments,
+            )
+            idata = model.fit(draws=200, tune=200, chains=2, cores=1, random_seed=seed, progressbar=False)
+            identified += check_identifiability(idata).identified
+        print(f"{name:<42}identified in {identified} of {fits}", flush=True)
 
+
+def time_checks(rng: np.random.Generator) -> None:
     sparse = separate_cycles(rng)
     measure("1,000 nodes, 100 cycles: size and verdict", graph_answers, sparse)
     measure("1,000 nodes, 100 cycles: whole report", graph_report, sparse)
@@ -93,6 +122,18 @@ def main() -> None:
         with_weights(graph, rng, 1 / np.sqrt(size * density))
         measure(f"{size} nodes, {graph.size():,} edges: sufficiency", sufficiency, graph)
         measure(f"{size} nodes, {graph.size():,} edges: whole report", graph_report, graph)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--fits", type=int, default=0)
+    settings = parser.parse_args()
+    rng = np.random.default_rng(settings.seed)
+    if settings.fits:
+        count_verdicts(rng, settings.fits)
+    else:
+        time_checks(rng)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ class GraphCheck(EquivalenceClass, Verdict):
         "errors that are independent and not Gaussian",
         "no hidden common cause of two outcomes",
         "a stable system",
+        "true prior knowledge",
     )
 
     def __init__(self, graph: nx.DiGraph, instruments: Mapping[Any, Any] | None = None) -> None:

@@ -76,7 +76,7 @@ def _instrument_sentences(check: EquivalenceClass) -> Iterator[str]:
         claim = f"{node_text(instrument.node)} is declared an instrument for {node_text(instrument.outcome)}"
         if instrument.status == "contradicted":
             children = listed(map(node_text, instrument.children))
-            yield f"{claim}, but in this graph it affects {children}, so it identifies nothing."
+            yield f"{claim}, but it affects {children}, so it identifies nothing."
         elif instrument.status == "unsupported":
             yield f"{claim}, but no effect of it is established, so it identifies nothing."
 

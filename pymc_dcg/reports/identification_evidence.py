@@ -1,7 +1,9 @@
 """What a posterior says about identifiability, beyond its median graph."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import compress
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -11,13 +13,17 @@ from pymc_dcg.identifiability.graphs import cause_node
 from pymc_dcg.identifiability.wording import listed
 from pymc_dcg.reports.convergence import mixing_labels
 from pymc_dcg.reports.edges import EdgeDraws
-from pymc_dcg.reports.errors import non_gaussianity
+from pymc_dcg.reports.equations import Equations
+from pymc_dcg.reports.errors import non_gaussianity, spread_draws
 from pymc_dcg.reports.graphs import pair_probabilities
 
 # The most posterior probability that may speak against a claim for it to stand.
 TOLERATED_DOUBT = 0.05
 # A required edge is in every draw, so only the size of its effect can show that it is real.
 FEWEST_SDS_FROM_ZERO = 3
+# Beyond this z-score, an instrument is held to reach an outcome that the model keeps it from.
+LARGEST_LEAK = 4.5
+LEAK_DRAWS = 5
 
 
 class EdgeGrid:
@@ -69,6 +75,32 @@ class EdgeGrid:
         values = self.edges.coefficients(among) * self.edges.present[..., among]
         effects[:, self.edges.effect[among], self._columns[among]] = np.concatenate(values)
         return effects
+
+
+def leaks(
+    idata: xr.DataTree, instruments: Mapping[str, Sequence[Sequence[Any]]]
+) -> dict[Hashable, list[str]]:
+    """Return, for each instrument, the other outcomes whose errors are clearly correlated with it.
+
+    The model forbids those edges, so a false declaration shows in the errors and not in the graph.
+    """
+    owner = {(name, lag): outcome for outcome, causes in instruments.items() for name, lag in causes}
+    if not owner:
+        return {}
+    equations = Equations(idata, "check_identifiability")
+    names, visits = equations.outcomes + equations.covariates, equations.modelled
+    scores = []
+    for draw in spread_draws(len(equations.beta), equations.kept_draws, LEAK_DRAWS):
+        data = np.hstack([equations.completed(draw), equations.x])
+        columns = [equations.lagged(data[:, [names.index(name)]], lag, visits) for name, lag in owner]
+        values, errors = (a - a.mean(axis=0) for a in (np.hstack(columns), equations.errors(draw, visits)))
+        spread = np.sqrt((values**2).T @ errors**2)
+        scores.append(values.T @ errors / spread.clip(np.finfo(float).tiny))
+    clear = np.abs(np.median(scores, axis=0)) > LARGEST_LEAK
+    return {
+        cause_node(*cause): [other for other in compress(equations.outcomes, reached) if other != outcome]
+        for (cause, outcome), reached in zip(owner.items(), clear, strict=True)
+    }
 
 
 def posterior_doubts(idata: xr.DataTree, grid: EdgeGrid) -> Iterator[str]:

@@ -17,7 +17,7 @@ from pymc_dcg.reports.equations import draws_with_latents
 from pymc_dcg.reports.errors import spread_draws
 from pymc_dcg.reports.graphs import median_graph
 from pymc_dcg.reports.identification_display import BlockReport, GraphReport
-from pymc_dcg.reports.identification_evidence import TOLERATED_DOUBT, EdgeGrid, posterior_doubts
+from pymc_dcg.reports.identification_evidence import TOLERATED_DOUBT, EdgeGrid, leaks, posterior_doubts
 from pymc_dcg.schema import read_description
 
 OPERATOR_DRAWS = 21
@@ -47,12 +47,14 @@ class LongitudinalFitReport(GraphReport):
 
     def __init__(self, idata: xr.DataTree) -> None:
         self._idata, self._grid = idata, EdgeGrid(idata)
-        super().__init__(median_graph(idata), read_description(idata)["instruments"])
+        instruments = read_description(idata)["instruments"]
+        self._leaks = leaks(idata, instruments)
+        super().__init__(median_graph(idata), instruments)
 
     def _instrument_children(self, node: Hashable) -> tuple[Hashable, ...]:
         children = super()._instrument_children(node)
         established = any(self._grid.established[self._cell(node, child)] for child in children)
-        return children if established else ()
+        return tuple(dict.fromkeys([*(children if established else ()), *self._leaks[node]]))
 
     def _cell(self, cause: Hashable, effect: Hashable) -> tuple[int, int]:
         return self._grid.column[effect], self._grid.column[cause]
@@ -91,6 +93,8 @@ class LongitudinalFitReport(GraphReport):
     def draw_shares(self) -> DrawShares:
         """The shares of draws that are ``identified`` and ``unsettled``, and how many were ``examined``."""
         present = self._grid.present
+        if any(self._leaks.values()):
+            return DrawShares(0.0, 0.0, len(present))
         return identified_share(
             self._grid.same_visit_effects(), lambda draw: self._eligible_in(present[draw])
         )

@@ -62,7 +62,7 @@ def test_an_instrument_said_to_belong_to_another_outcome_excludes_the_graph():
     assert reversals(check.remaining()) == [G2]
     assert not check.sufficient
     assert not check.identified
-    assert "I1 is declared an instrument for Y3, but in this graph it affects Y1" in str(check)
+    assert "I1 is declared an instrument for Y3, but it affects Y1" in str(check)
     assert "it is another graph: it reverses Y1 -> Y2 -> Y3 -> Y1" in str(check)
 
 

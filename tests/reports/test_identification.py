@@ -80,6 +80,18 @@ def test_a_contradicted_instrument_identifies_nothing(truth):
     assert "it affects Y1 and Y2" in str(check)
 
 
+@pytest.mark.parametrize("leak", [0.0, 0.4])
+def test_an_instrument_that_reaches_another_outcomes_errors_is_contradicted(leak):
+    x = np.random.default_rng(1).normal(size=(600, 1))
+    beta, alpha = repeated([[[0, 0.4], [0.5, 0]]]), repeated([[[0.8], [0]]])
+    y = (skewed(2) + x * [0.8, leak]) @ np.linalg.inv(np.eye(2) - beta[0, 0, 0]).T
+    check = dcg.check_identifiability(
+        make_result(beta, alpha=alpha, y=y, x=x, instruments={"y1": [["x1", 0]]})
+    )
+    assert check.instruments[0].status == ("contradicted" if leak else "valid")
+    assert check.sufficient == check.identified == check.identified_share == (not leak)
+
+
 @pytest.mark.parametrize(
     ("effect", "cause", "status", "identified"),
     [(0, 1, 0, True), (1, 3, 0, True), (1, 0, 2, True), (3, 1, 0, False), (3, 0, 2, False)],
@@ -164,6 +176,41 @@ def test_instruments_cannot_be_added_after_the_fit(truth):
     with pytest.raises(ValueError, match="Fit again"):
         dcg.check_identifiability(result, instruments={"Y1": "x1"})
     assert dcg.check_identifiability(dcg.median_graph(result), instruments={"Y1": "x1"}).identified
+
+
+def curves_result(edges, points=9):
+    """Return a fit to three curves with two scores each. Chains differ in the sign of their blocks."""
+    result = make_result(repeated(np.zeros((1, 3, 3)), draws=4), kind="functional", components=2)
+    block = np.zeros((2, 4, 3, 3, 2, 2))
+    for (cause, effect), gain in edges.items():
+        block[:, :, effect, cause] = gain * np.array([[0, 1], [1, 0]])
+    block[1] *= -1
+    strength, errors = np.linalg.norm(block, axis=(-2, -1)), skewed(6).reshape(600, 3, 2)
+    sample, pair = ("chain", "draw"), ("effect", "cause")
+    variables = {
+        "edge": (sample + pair, (strength > 0).astype("int8")),
+        "strength": (sample + pair, strength),
+        "block": ((*sample, *pair, "effect_score", "cause_score"), block),
+        "score": ((*sample, "subject", "effect", "basis_function"), repeated(errors, draws=4)),
+        "intercept": ((*sample, "effect", "basis_function"), np.zeros((2, 4, 3, 2))),
+    }
+    result["posterior"] = result["posterior"].to_dataset().drop_dims("lag").assign(variables)
+    result["constant_data"]["edge_status"] = xr.Variable(pair, 1 - np.eye(3, dtype="int8"))
+    result["constant_data"]["curve_points"] = xr.Variable(("subject", "effect"), np.full((600, 3), points))
+    return result
+
+
+def test_a_fit_to_curves():
+    one_loop = {(0, 1): 0.9, (1, 0): 0.4, (1, 2): 0.3}
+    check = dcg.check_identifiability(curves_result(one_loop))
+    assert (check.identified, check.disjoint_share) == (True, 1)
+    assert check.spectral_radius == pytest.approx(0.6)
+    assert "9 sampling locations for 2 scores" in check._repr_html_()
+
+    sparse = dcg.check_identifiability(curves_result(one_loop, points=1))
+    assert (sparse.enough_locations, sparse.identified) == (False, False)
+    joint = dcg.check_identifiability(curves_result(one_loop | {(2, 1): 0.3}))
+    assert (joint.cycles_disjoint, joint.disjoint_share, joint.identified) == (False, 0, False)
 
 
 def test_names_stay_text():

@@ -221,7 +221,7 @@ def _draw_loop(
 
 
 def _label_look(look: dict, font_size: float) -> dict[str, Any]:
-    box = {"boxstyle": "round,pad=0.12", "fc": "white", "ec": "none", "alpha": 0.9}
+    box = {"boxstyle": "round,pad=0.22", "fc": "white", "ec": "none"}
     return {"color": look["color"], "size": 0.8 * font_size, "ha": "center", "va": "center", "bbox": box}
 
 

@@ -7,6 +7,7 @@ from .models.edge_priors import Horseshoe as Horseshoe
 from .models.edge_priors import LagConsistent as LagConsistent
 from .models.edge_priors import SpikeSlab as SpikeSlab
 from .models.functional import FunctionalModel as FunctionalModel
+from .models.functional_choice import compare_components as compare_components
 from .models.hyperpriors import RootInverseGamma as RootInverseGamma
 from .models.longitudinal import LongitudinalModel as LongitudinalModel
 from .models.noise import GaussianMixture as GaussianMixture
@@ -14,6 +15,9 @@ from .models.noise import Laplace as Laplace
 from .models.noise import StudentT as StudentT
 from .models.priors import Priors as Priors
 from .reports.convergence import edge_diagnostics as edge_diagnostics
+from .reports.curves import effect_surface as effect_surface
+from .reports.curves import fitted_curves as fitted_curves
+from .reports.curves import predictive_curves as predictive_curves
 from .reports.effects import effect_summary as effect_summary
 from .reports.effects import impulse_response as impulse_response
 from .reports.effects import long_run_effects as long_run_effects
@@ -22,12 +26,16 @@ from .reports.errors import non_gaussianity as non_gaussianity
 from .reports.errors import outcome_errors as outcome_errors
 from .reports.graphs import median_graph as median_graph
 from .reports.graphs import pair_probabilities as pair_probabilities
+from .reports.groups import compare_groups as compare_groups
 from .reports.identification import check_identifiability as check_identifiability
 from .reports.likelihood import log_likelihood as log_likelihood
 from .reports.likelihood import shared_rows as shared_rows
 from .reports.page import report as report
 from .reports.plots.checks import plot_residuals as plot_residuals
 from .reports.plots.checks import plot_running_inclusion as plot_running_inclusion
+from .reports.plots.curves import plot_basis as plot_basis
+from .reports.plots.curves import plot_curves as plot_curves
+from .reports.plots.curves import plot_effect_surface as plot_effect_surface
 from .reports.plots.effects import plot_effects as plot_effects
 from .reports.plots.effects import plot_impulse_response as plot_impulse_response
 from .reports.plots.graph import plot_graph as plot_graph
@@ -36,7 +44,7 @@ from .reports.plots.heatmaps import plot_edges as plot_edges
 from .reports.plots.heatmaps import plot_error_dependence as plot_error_dependence
 from .reports.predictive import forecast as forecast
 from .reports.predictive import intervene as intervene
-from .reports.predictive import posterior_predictive as posterior_predictive
+from .reports.replicates import posterior_predictive as posterior_predictive
 from .reports.summaries import edge_summary as edge_summary
 from .reports.summaries import select_edges as select_edges
 from .reports.verdicts import diagnose as diagnose

@@ -35,8 +35,8 @@ class Curves:
         each = present.min() if present.min() == present.max() else f"{present.min()} to {present.max()}"
         missing = self.counts.size - present.size
         used = (
-            f"Used {counted(present.size, 'curve')} of {each} points, from {len(self.subjects):,} subjects and "
-            f"{len(self.variables)} variables; "
+            f"Used {counted(present.size, 'curve')} of {each} points, from {len(self.subjects):,} "
+            f"subjects and {len(self.variables)} variables; "
             + (f"{counted(missing, 'wholly missing curve')} imputed." if missing else "none is missing.")
         )
         return "\n".join([used, *self.notes])
@@ -67,9 +67,9 @@ class Curves:
         short = np.flatnonzero((self.counts > 0) & (self.counts < components))
         if short.size:
             raise ValueError(
-                f"The {self.name(short[0])} has {self.counts.flat[short[0]]} points, too few for "
-                f"{components} causal basis functions (curves this short: {short.size}). Pass a smaller "
-                "components=, or remove the points of these curves so that they count as missing."
+                f"The {self.name(short[0])} has {counted(self.counts.flat[short[0]], 'point')}, "
+                f"too few for {components} causal basis functions (curves this short: {short.size}). "
+                "Pass a smaller components=, or remove these curves' points so that they count as missing."
             )
 
     def select(self, keep: np.ndarray) -> "Curves":
@@ -128,7 +128,7 @@ def read_curves(
         notes.append(f"{counted(values.size - seen.size, 'point')} without a value count as unobserved.")
     curves = Curves(subjects, variables, counts, times, values[order], domain, tuple(notes))
     _check_points(curves)
-    _check_variables(curves)
+    check_variables(curves)
     return curves
 
 
@@ -204,7 +204,8 @@ def _check_points(curves: Curves) -> None:
             raise ValueError(f"The {curves.name(curve[first])} {message.format(curves.time[first])}")
 
 
-def _check_variables(curves: Curves) -> None:
+def check_variables(curves: Curves) -> None:
+    """Refuse a variable with too few curves or times, or no variation."""
     variable = curves.variable
     for index, name in enumerate(curves.variables):
         subjects = np.count_nonzero(curves.counts[:, index])

@@ -1,7 +1,6 @@
 """The state of one chain on curves, as arrays, and a sweep over all of it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
@@ -9,14 +8,14 @@ from numpy.random import Generator
 from pymc_dcg.data.curves_splines import Projections
 from pymc_dcg.inference.kernels import basis as basis_moves
 from pymc_dcg.inference.kernels import block_moves, scores
-from pymc_dcg.inference.kernels.block_moves import FLIP, KINDS, REDRAW, REPLACE, REVERSE
+from pymc_dcg.inference.kernels.block_moves import FLIP, KINDS, REDRAW, REFINE, REORIENT, REPLACE, REVERSE
 from pymc_dcg.inference.kernels.linear import Flags, Floats, Ints
 from pymc_dcg.inference.kernels.network import Errors, Network
 from pymc_dcg.inference.kernels.noise import Noises
 from pymc_dcg.inference.kernels.scales import draw_scale
-from pymc_dcg.inference.kernels.stability import is_stable
 
-_JUMPS_PER_VARIABLE = 8
+_JUMPS_PER_VARIABLE = 4
+_FEW_VARIABLES = 8
 
 
 def score_rows(variables: int, components: int, functions: int) -> Ints:
@@ -31,27 +30,37 @@ def score_rows(variables: int, components: int, functions: int) -> Ints:
     return np.hstack([causal.reshape(variables, -1), rest.reshape(variables, functions - components)])
 
 
-class JumpSchedule:
+class Schedule:
     """How often each move of the graph is tried. Tuning shifts the effort to moves that get accepted."""
 
-    def __init__(self, free: Flags) -> None:
+    def __init__(self, free: Flags, components: int, summed: bool) -> None:
         size = len(free)
         self.possible = np.zeros((KINDS, size, size), bool)
         self.possible[FLIP], self.possible[REVERSE] = free, np.triu(free & free.T)
-        self.possible[REPLACE], self.possible[REDRAW] = np.triu(np.ones_like(free), 1), np.eye(size)
+        self.possible[REPLACE], self.possible[REDRAW] = (
+            np.triu(np.ones_like(free), 1),
+            np.eye(size) * (not summed),
+        )
+        self.possible[REFINE] = self.possible[REORIENT] = np.eye(size) * summed
         self.moves = np.argwhere(self.possible)
-        self.redraws = self.moves[self.moves[:, 0] == REDRAW]
         self.tally = np.zeros((2, KINDS, size, size))
-        self.adapt()
+        # Each batch ends with a test of stability, which costs the cube of the number of scores.
+        self.batches, self._most_batches = 2.0, np.clip(1e8 / (size * components) ** 3, 4, 16)
+        # With few variables, the moves of a sweep would cost less than its overhead.
+        self._repeats = max(1, _FEW_VARIABLES // size)
+        self.adapt(0.0)
 
-    def adapt(self) -> None:
+    def adapt(self, share_undone: float) -> None:
         size = self.possible.shape[1]
         tries, chances = self.tally[:, self.possible]
-        rate = np.minimum(3 * np.sqrt((chances + 0.003) / (tries + 1)), 1.0)
-        self.rate = np.maximum(rate * min(1, _JUMPS_PER_VARIABLE * size / rate.sum()), 0.5 / size)
+        rate = np.minimum(3 * np.sqrt((chances + 0.002) / (tries + 1)), 1.0)
+        self.rate = np.maximum(rate * min(1, _JUMPS_PER_VARIABLE * size / rate.sum()), 0.25 / size)
+        self.rate[self.moves[:, 0] == REFINE] = 1.0
+        self.batches = min(max(self.batches * np.exp(0.3 * (share_undone - 0.1)), 1), self._most_batches)
 
     def draw(self, rng: Generator) -> Ints:
-        return self.moves[rng.random(len(self.rate)) < self.rate]
+        chosen = np.nonzero(rng.random((self._repeats, len(self.rate))) < self.rate)[1]
+        return self.moves[rng.permutation(chosen)]
 
 
 @dataclass
@@ -69,49 +78,39 @@ class Chain:
     log_penalty: Floats  # (function,)
     measurement_sd: Floats  # (variable,)
     measurement_prior: Floats  # as in kernels/scales.py
-    schedule: JumpSchedule
-    # Into how many batches each kind of move is split, each with one test of stability.
-    batches: dict[str, float] = field(default_factory=lambda: {"rows": 2.0, "jumps": 2.0})
+    schedules: dict[bool, Schedule]  # by whether the latent weights are summed out
     tuning: bool = True
 
     def sweep(self, rng: Generator) -> None:
-        self.refresh_inverse()
-        self.move_rows(rng)
-        self.update_errors(rng)
-        self.make_jumps(self.schedule.draw(rng), rng)
-        self.turn_within(rng)
+        for prepare in (self.sum_out_latents, self.draw_latents):
+            prepare(rng)
+            self.move_graph(self.schedules[self.errors.summed].draw(rng), rng)
+            self.turn_within(rng)
         self.turn_outwards(rng)
         self.update_scores(rng)
-        if self.tuning:
-            self.schedule.adapt()
 
-    def refresh_inverse(self) -> None:
-        """Moves of the blocks keep inv(I - B) up to date, but for rounding. Rotations do not."""
-        size = len(self.network.inverse)
-        self.network.inverse[:] = np.linalg.inv(np.eye(size) - self.network.theta[:size, :size])
+    def sum_out_latents(self, rng: Generator) -> None:
+        self.errors = self.errors._replace(summed=True)
+        block_moves.sum_out_latents(self.network, self.errors, self.noises)
 
-    def move_rows(self, rng: Generator) -> None:
-        """Move the blocks of the present edges. This leaves the latent weights out of date."""
-        rows = np.arange(len(self.network.inverse))
-        self._keep_stable(
-            "rows", lambda part: block_moves.move_rows(self.network, self.noises, part, rng), rows, rng
-        )
-
-    def update_errors(self, rng: Generator) -> None:
-        """Redraw the noise and the latent weights, which the moves below hold fixed."""
+    def draw_latents(self, rng: Generator) -> None:
+        """Redraw the noise parameters and the latent weights, which later moves hold fixed."""
+        self.errors = self.errors._replace(summed=False)
         block_moves.update_errors(self.network, self.errors, self.noises, rng)
 
-    def make_jumps(self, moves: Ints, rng: Generator) -> None:
-        state = (self.network, self.errors, self.noises)
-        self._keep_stable(
-            "jumps", lambda part: block_moves.make_jumps(*state, part, self.schedule.tally, rng), moves, rng
+    def move_graph(self, moves: Ints, rng: Generator) -> None:
+        network, schedule, size = self.network, self.schedules[self.errors.summed], len(self.network.inverse)
+        network.inverse[:] = np.linalg.inv(np.eye(size) - network.theta[:size, :size])
+        batches = round(schedule.batches)
+        undone = block_moves.make_moves(
+            network, self.errors, self.noises, moves, batches, schedule.tally, rng
         )
+        if self.tuning:
+            schedule.adapt(undone / batches)
 
     def turn_within(self, rng: Generator) -> None:
-        penalty = np.exp(self.log_penalty)
-        basis_moves.turn_within(
-            self.network, self.errors, self.rows, self.basis, self.roughness, penalty, rng
-        )
+        state = (self.network, self.errors, self.noises, self.rows, self.basis)
+        basis_moves.turn_within(*state, self.roughness, np.exp(self.log_penalty), rng)
 
     def turn_outwards(self, rng: Generator) -> None:
         """Move the space that the basis spans, then its penalties."""
@@ -129,7 +128,7 @@ class Chain:
         basis_moves.update_penalties(self.log_penalty, basis, self.roughness, self.penalty_bounds, rng)
 
     def update_scores(self, rng: Generator) -> None:
-        """Redraw the scores, then the measurement errors' sds."""
+        """Redraw the scores, then the measurement errors' sds. This needs the latent weights."""
         data, network = self.data, self.network
         gram, moment = self.basis @ data.gram @ self.basis.T, data.moment @ self.basis.T
         scores.update_scores(
@@ -142,19 +141,3 @@ class Chain:
             self.measurement_sd[j] = draw_scale(
                 sd, self.measurement_prior, data.points[j], misfit[j], 0.0, 0.0, rng
             )
-
-    def _keep_stable(self, kind: str, apply: Callable[[Ints], bool], moves: Ints, rng: Generator) -> None:
-        """Apply reversible moves in random batches, and undo each batch that ends unstable."""
-        network, size = self.network, len(self.network.inverse)
-        changing = [network.theta[:size], network.edge, network.inverse, self.noises.values]
-        changing += [array[:size] for array in self.errors]
-        count, undone = round(self.batches[kind]), 0
-        for part in np.array_split(rng.permutation(moves), count):
-            saved = [array.copy() for array in changing]
-            if apply(part) and not is_stable(network.theta[:size]):
-                undone += 1
-                for array, old in zip(changing, saved, strict=True):
-                    array[:] = old
-        if self.tuning:
-            most = np.clip(2e8 / size**3, 8, 32)  # a test costs the cube of the size
-            self.batches[kind] = np.clip(self.batches[kind] * np.exp(0.3 * (undone / count - 0.1)), 1, most)

@@ -18,6 +18,7 @@ from pymc_dcg.inference.kernels.stability import is_stable
 
 _ROUNDS = 4
 _RIDGE = 0.05
+_SAME_AXIS = np.cos(0.1)
 _ANGLES = np.linspace(-np.pi / 2, np.pi / 2, 48, endpoint=False)
 # Cycles that meet are slow to score, so larger knots of them are left to the sampler.
 _LARGEST_KNOT = 4
@@ -29,7 +30,6 @@ class Start(NamedTuple):
     rotation: np.ndarray  # (component, component)
     edge: np.ndarray  # (effect, cause)
     effects: np.ndarray  # (variable * component, variable * component)
-    score: float
 
 
 def find_start(scores: np.ndarray, free: np.ndarray, required: np.ndarray, rng: np.random.Generator) -> Start:
@@ -46,7 +46,10 @@ def find_start(scores: np.ndarray, free: np.ndarray, required: np.ndarray, rng: 
     search.climb()
     search.shake(rng)
     for _ in range(_ROUNDS):
-        rotation = _independent_rotation(fits.errors(search.components())) @ rotation
+        turn = _independent_rotation(fits.errors(search.components()))
+        if fits.independent and np.abs(turn).max(axis=1).min() > _SAME_AXIS:
+            break
+        rotation = turn @ rotation
         fits = _Fits(rotation @ scores, independent=True)
         before = search.parents
         parents = [
@@ -62,7 +65,7 @@ def find_start(scores: np.ndarray, free: np.ndarray, required: np.ndarray, rng: 
     while not is_stable(effects):
         effects *= 0.8
     units = np.repeat(units, components)
-    return Start(rotation, edge, effects * units[:, None] / units, search.total)
+    return Start(rotation, edge, effects * units[:, None] / units)
 
 
 class _Regression(NamedTuple):

@@ -7,8 +7,9 @@ import numpy as np
 
 from pymc_dcg.data.curves_splines import Projections, roughness
 from pymc_dcg.inference.edge_priors import edge_updates
-from pymc_dcg.inference.functional_chain import Chain, JumpSchedule, score_rows
-from pymc_dcg.inference.functional_start import find_start
+from pymc_dcg.inference.functional_chain import Chain, Schedule, score_rows
+from pymc_dcg.inference.functional_start import Start, find_start
+from pymc_dcg.inference.kernels.block_moves import REDRAW, make_moves
 from pymc_dcg.inference.kernels.equations import PRIOR_DEFAULTS, SLAB
 from pymc_dcg.inference.kernels.linear import Floats
 from pymc_dcg.inference.kernels.network import Errors, Network
@@ -20,6 +21,8 @@ from pymc_dcg.schema import EdgeStatus
 VARIABLES = ("standard_score", "basis_seed", "log_penalty")
 MEASUREMENT_SD = "standard_measurement_sd"
 _SETTLING_SWEEPS = 30
+_SWEEPS = 2  # for each draw, at the least effort
+_DRAW_MILLISECONDS = 40  # about the most that a draw may come to cost
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,18 +43,37 @@ class FunctionalLayout:
 class FunctionalStep(GraphStep):
     """Moves the graph, its blocks, the scores, the noise and the basis of a functional model.
 
-    ``pm.sample()`` picks it by itself. ``pm.sample(functional={"sweeps": 5})`` sets the sweeps a draw.
+    ``pm.sample()`` picks it by itself. ``pm.sample(functional={"effort": 5})`` works five times as hard.
     """
 
     name = "functional"
     layout: FunctionalLayout
 
-    def __init__(self, vars: Any, *, sweeps: int | None = None, **settings: Any) -> None:
+    def __init__(self, vars: Any, **settings: Any) -> None:
         super().__init__(vars, **settings)
-        # Small problems are cheap to sweep, and their few subjects leave more graphs to visit.
-        self.sweeps = sweeps or int(np.clip(20_000 // self.layout.first_scores.size, 2, 10))
+        scores = self.layout.first_scores
+        sweep_milliseconds = 1.2 + scores.size / 3000 + (len(scores) * self.layout.components) ** 2 / 2500
+        self.most_effort = max(1, int(_DRAW_MILLISECONDS / (_SWEEPS * sweep_milliseconds)))
+
+    def warm_up(self) -> None:
+        if not make_moves.signatures:  # type: ignore[attr-defined]
+            self.values.point = self.values.model.initial_point(0)
+            self._reset()
+            size = len(self.chain.network.inverse)
+            self._start_from(
+                Start(np.eye(self.layout.components), self.chain.network.edge, np.zeros((size, size)))
+            )
+            self.chain.sweep(self.rng)
 
     def begin_chain(self) -> None:
+        self._reset()
+        if not self.values["standard_score"].any():  # otherwise the user or an earlier run gave a start
+            scores, status = self.layout.first_scores[:, : self.layout.components], self.values["edge_status"]
+            self._start_from(
+                find_start(scores, status == EdgeStatus.FREE, status == EdgeStatus.REQUIRED, self.rng)
+            )
+
+    def _reset(self) -> None:
         layout, values = self.layout, self.values
         self.edges = edge_updates(layout.edges.layout, values)
         self.intercepts = layout.intercepts and edge_updates(layout.intercepts, values)
@@ -67,27 +89,26 @@ class FunctionalStep(GraphStep):
             intercept_precision=np.inf,
             components=layout.components,
         )
+        free = values["edge_status"] == EdgeStatus.FREE
         self.chain = Chain(
             layout.data,
             roughness(layout.first_basis.shape[1]),
             layout.penalty_bounds,
             score_rows(variables, layout.components, functions),
             network,
-            Errors(*np.empty((3, size, subjects))),
+            Errors(np.empty((size, subjects)), np.empty((size, subjects)), np.empty((size, subjects)), False),
             self.noise.arrays,
             layout.first_basis.copy(),
             np.empty(functions),
             np.empty(variables),
             values.scale_prior(MEASUREMENT_SD),
-            JumpSchedule(values["edge_status"] == EdgeStatus.FREE),
+            {summed: Schedule(free, layout.components, summed) for summed in (True, False)},
         )
-        if not values["standard_score"].any():  # otherwise the user gave a start
-            self._start()
 
     def advance(self) -> dict[str, Any]:
         self.read()
         self.chain.tuning = self.tune
-        sweeps = (self.sweeps + 1) // 2 if self.tune else self.sweeps
+        sweeps = self.effort * (1 if self.tune else _SWEEPS)
         for _ in range(sweeps):
             self.chain.sweep(self.rng)
         self.write()
@@ -133,13 +154,10 @@ class FunctionalStep(GraphStep):
         values["basis_seed"] = np.linalg.cholesky(normal @ normal.T) @ chain.basis - np.eye(*normal.shape)
         values["log_penalty"], values[MEASUREMENT_SD] = chain.log_penalty, chain.measurement_sd
 
-    def _start(self) -> None:
+    def _start_from(self, start: Start) -> None:
         self._read_priors_and_coefficients()
-        chain, layout, status = self.chain, self.layout, self.values["edge_status"]
+        chain, layout = self.chain, self.layout
         network, size, scores = chain.network, layout.components, layout.first_scores.copy()
-        start = find_start(
-            scores[:, :size], status == EdgeStatus.FREE, status == EdgeStatus.REQUIRED, self.rng
-        )
         # The penalties fall along the basis, so the smoothest function comes first.
         turned = start.rotation @ chain.basis[:size]
         order = np.argsort(np.vecdot(turned, turned @ chain.roughness))
@@ -156,10 +174,9 @@ class FunctionalStep(GraphStep):
         errors = network.z[:-1] - network.theta[:, :-1] @ network.z[:-1]
         network.theta[:, -1] = errors.mean(axis=1) if self.intercepts else 0.0
         self.noise.start(errors - network.theta[:, -1:])
-        chain.refresh_inverse()
+        redraws = chain.schedules[False].moves
         for _ in range(_SETTLING_SWEEPS):  # the noise and the scores learn the graph before they judge it
-            chain.move_rows(self.rng)
-            chain.update_errors(self.rng)
-            chain.make_jumps(chain.schedule.redraws, self.rng)
+            chain.draw_latents(self.rng)
+            chain.move_graph(self.rng.permutation(redraws[redraws[:, 0] == REDRAW]), self.rng)
             chain.update_scores(self.rng)
         self.write()

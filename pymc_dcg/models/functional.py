@@ -9,7 +9,7 @@ import pandas as pd
 import pymc as pm
 import xarray as xr
 
-from pymc_dcg.data.curves import Curves, read_curves
+from pymc_dcg.data.curves import read_curves
 from pymc_dcg.models.base import GraphModel
 from pymc_dcg.models.edge_priors import ContinuousSpikeSlab, Default, EdgeName, SpikeSlab
 from pymc_dcg.models.functional_density import build_density, candidates_of
@@ -75,7 +75,7 @@ class FunctionalModel(GraphModel):
 
     def __init__(
         self,
-        curves: xr.DataArray | pd.DataFrame | Curves,
+        curves: xr.DataArray | pd.DataFrame,
         *,
         subject: str = "subject",
         variable: str = "variable",
@@ -93,11 +93,10 @@ class FunctionalModel(GraphModel):
         penalties: tuple[float, float] = (1e-8, 1e8),
     ) -> None:
         super().__init__(priors)
-        if not isinstance(curves, Curves):
-            curves = read_curves(curves, subject=subject, variable=variable, time=time, value=value)
+        points = read_curves(curves, subject=subject, variable=variable, time=time, value=value)
         if not (np.shape(penalties) == (2,) and 0 < penalties[0] < penalties[1] < np.inf):
             raise ValueError(f"penalties={penalties!r} must be two positive numbers, the smaller first.")
-        self.outcomes = names = curves.variables
+        self.outcomes = names = points.variables
         self.measurement_sd, self.intercepts, self.penalties = measurement_sd, bool(intercepts), penalties
         check_hyperprior(self, "measurement_sd", "positive")
         self.priors = Priors(
@@ -112,7 +111,8 @@ class FunctionalModel(GraphModel):
         if not self._status.any():
             raise ValueError("The model has no possible edge. Forbid less.")
         check_named_edges([(self.priors.edges, candidates_of(names, self._status))], self.priors, names)
-        self.account = make_design(curves, components, functions, splines, bool(standardize))
+        self.standardize = bool(standardize)
+        self.account = make_design(points, components, functions, splines, self.standardize)
 
     @property
     def components(self) -> int:
@@ -131,7 +131,8 @@ class FunctionalModel(GraphModel):
             edges=ContinuousSpikeSlab(pm.Beta.dist(1, 1), slab_sd=variance, spike=0.02, shared_sd=True),
             noise=GaussianMixture(gaussian=0, scale=1, loc_sd=10, spread=variance, concentration=1),
         )
-        return cls(curves, **{"priors": priors, "standardize": False, "intercepts": False} | settings)
+        published: dict[str, Any] = {"priors": priors, "standardize": False, "intercepts": False}
+        return cls(curves, **published | settings)
 
     def build(self) -> pm.Model:
         with build_density(
@@ -145,16 +146,15 @@ class FunctionalModel(GraphModel):
     def _headline(self) -> list[str]:
         design = self.account
         sizes = f"components={design.components}, functions={design.functions}, splines={design.splines}"
-        return [
-            f"{len(self.outcomes)} variables, {sizes}, penalties=({self.penalties[0]:g}, {self.penalties[1]:g})"
-        ]
+        return [f"{len(self.outcomes)} variables, {sizes}"]
 
     def _prior_lines(self) -> list[str]:
         used = ("instantaneous", "noise", *["intercept_sd"] * self.intercepts)
         lines = [
             line.replace("instantaneous", "edges", 1) for line in self.priors.lines() if line.startswith(used)
         ]
-        return [*lines, f"measurement_sd: {describe(self.measurement_sd)}"]
+        penalties = "penalties: ordered, uniform from {:g} to {:g}".format(*self.penalties)
+        return [*lines, f"measurement_sd: {describe(self.measurement_sd)}", penalties]
 
 
 def _block_prior(prior: Any) -> SpikeSlab | ContinuousSpikeSlab:

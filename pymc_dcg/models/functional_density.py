@@ -63,7 +63,7 @@ def build_density(
             levels, intercept_layout = create_edges("intercepts", AlwaysPresent(priors.intercept_sd), every)
             intercept = levels.effect
         families = priors.noise_families(curves.variables)
-        noise, noise_layouts = create_noise([families[j] for j in owner], labels, np.zeros(rows.size))
+        noise, noise_layouts = create_noise([families[j] for j in owner], labels)
 
         # The scores' density is that of the errors which they imply, times the Jacobian.
         scores = pm.Flat("standard_score", dims=("equation", "subject"))
@@ -78,7 +78,9 @@ def build_density(
             "measurements", _log_likelihood(projections, scores[rows].transpose(0, 2, 1) @ basis, sd**2)
         )
 
-        scale, ratio = design.scale[:, None], design.scale[effect] / design.scale[cause]
+        # As data rather than a constant, so that the compiled record of a draw serves other curves too.
+        unit = data("curve_unit", design.scale, ("effect",))
+        scale, ratio = unit[:, None], unit[effect] / unit[cause]
         norms = pt.sqrt((edges.effect.reshape((len(cause), -1)) ** 2).sum(1)) * ratio
         pairs, each = ("effect", "cause"), ("effect", "basis_function")
         reported: dict[str, tuple[Any, tuple[str, ...]]] = {
@@ -89,7 +91,7 @@ def build_density(
             "basis": (basis.T, ("spline", "basis_function")),
             "intercept": ((intercept + noise.mean)[rows] * scale, each),
             "error_scale": (noise.scale[rows] * scale, each),
-            "measurement_sd": (sd * design.scale, ("effect",)),
+            "measurement_sd": (sd * unit, ("effect",)),
         }
         for name, (value, dims) in reported.items():
             pm.Deterministic(name, value, dims=dims)

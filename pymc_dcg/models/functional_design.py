@@ -42,8 +42,8 @@ class Design:
     def __str__(self) -> str:
         share = self.principal.share[: self.components].sum()
         basis = (
-            f"Basis: {self.functions} learned functions on {self.splines} cubic splines, {self.components} of "
-            f"them causal. That many principal components explain {share:.0%} of the smoothed curves' variance."
+            f"Basis: {self.functions} learned functions on {self.splines} cubic splines, {self.components} "
+            f"of them causal. That many principal components explain {share:.0%} of the variance."
         )
         return "\n".join([str(self.curves), basis, *self.notes])
 
@@ -112,7 +112,8 @@ def _choose_components(principal: Components, most: int) -> tuple[int, tuple[str
     by_rule, linked = min(principal.count_explaining(), most), principal.count_linked()
     if linked <= by_rule:
         return by_rule, ()
-    rule = f"The {EXPLAINED:.0%} variance rule gives components={by_rule}, but component {linked} also links variables"
+    rule = f"The {EXPLAINED:.0%} variance rule gives components={by_rule}, but component {linked} "
+    rule += "also links variables"
     share = np.append(principal.share, 0.0)
     if linked <= most and share[linked] < share[linked - 1] / 2:
         return linked, (f"{rule} and the next is far smaller, so {linked} are causal.",)

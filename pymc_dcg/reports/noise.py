@@ -1,22 +1,29 @@
-"""The distribution of each outcome's errors, as a longitudinal result records it."""
+"""The distribution of each outcome's errors, or each score's, as a result records it."""
 
 import numpy as np
 import xarray as xr
 from scipy.special import betaln
 
 from pymc_dcg.reports.equations import Draw, posterior_array
-from pymc_dcg.schema import read_description
+from pymc_dcg.schema import equation_labels, read_description
 
 FAMILIES = ("laplace", "student_t", "mixture")
 
 
 class ErrorLaw:
-    """Densities and random draws of errors (visit, effect), under one posterior draw at a time."""
+    """Densities and random draws of errors (visit, effect), under one posterior draw at a time.
+
+    For curves they are (subject, score), each variable's scores side by side.
+    """
 
     def __init__(self, idata: xr.DataTree) -> None:
         description = read_description(idata)
         outcomes = description["outcomes"]
         families = [description["noise"][name] for name in outcomes]
+        scale = idata["posterior"].variables["error_scale"].transpose("chain", "draw", "effect", ...).values
+        if description["kind"] == "functional":
+            families = np.repeat(families, scale.shape[-1]).tolist()
+            outcomes = equation_labels(outcomes, scale.shape[-1])
         if unknown := set(families) - set(FAMILIES):
             raise ValueError(
                 f"The density of {sorted(unknown)} errors is not known here, only of {FAMILIES}."
@@ -25,7 +32,7 @@ class ErrorLaw:
         def labelled(dim: str) -> np.ndarray:
             return np.array([outcomes.index(name) for name in idata["posterior"].variables[dim].values])
 
-        self._scale = posterior_array(idata, "error_scale", "effect")
+        self._scale = scale.reshape(*scale.shape[:2], -1)
         self._laplace = np.flatnonzero(np.array(families) == "laplace")
         self._student = self._mixture = np.array([], dtype=int)
         if "student_t" in families:

@@ -109,6 +109,45 @@ class Case:
         scores = draws["standard_score"]
         return scores - self.effects(draws) @ scores - draws["intercepts_slab"][..., None]
 
+    def log_density(self, one, curves):
+        """Of one draw and some curves, up to a constant."""
+        unused = {"errors_scale"} if self.published else set()
+        total = sum(
+            law.logpdf(one[name]).sum() for name, law in self.laws.items() if name in set(one) - unused
+        )
+        included, sd = one["edges_included"], one["edges_slab_sd"]
+        total += stats.bernoulli.logpmf(included, one["edges_rate"]).sum()
+        if self.edges == "continuous":
+            sd = np.where(included, sd, sd * np.sqrt(self.spike))[..., None, None]
+        total += stats.norm.logpdf(one["edges_slab"], 0, sd).sum()
+        if not self.published:
+            total += stats.norm.logpdf(one["intercepts_slab"], 0, self.intercept_sd).sum()
+        scale = one["errors_scale"][..., None]
+        shape = self.errors(one) / scale
+        if self.noise == "mixture":
+            parts = (one[f"errors_{name}"][:, :, None] for name in ("loc", "spread"))
+            mixed = np.matvec(stats.norm.pdf(shape[..., None], *parts), one["errors_weight"])
+            density = np.where(one["errors_gaussian"][..., None], stats.norm.pdf(shape), mixed)
+            total += stats.norm.logpdf(one["errors_loc"], 0, self.loc_sd).sum()
+        else:
+            density = (
+                stats.laplace.pdf(shape)
+                if self.noise == "laplace"
+                else stats.t.pdf(shape, one["errors_df"][..., None])
+            )
+        total += np.log(density / scale).sum() + SUBJECTS * np.log(
+            np.linalg.det(np.eye(EQUATIONS) - self.effects(one)[0])
+        )
+        total += stats.norm.logpdf(one["basis_seed"] + np.eye(FUNCTIONS, SPLINES)).sum()
+        penalty = np.exp(one["log_penalty"])
+        total += np.sum(
+            np.log(penalty ** (SPLINES / 2 - 1) * penalty) - penalty * bends(basis_of(one["basis_seed"])) / 2
+        )
+        return (
+            total
+            + stats.norm.logpdf(curves, smooth_curves(one)[0], one["standard_measurement_sd"].T)[SEEN].sum()
+        )
+
     def _rvs(self, draws, name, size, rng):
         draws[name] = self.laws[name].rvs(size=size, random_state=rng)
         return draws[name]
@@ -155,7 +194,7 @@ class _RootOf:
 
 def _bases(count, rng):
     """Draw uniform bases and ordered penalties, and keep each pair in proportion to its prior."""
-    tries = 40 * count
+    tries = 40 * count + 1000
     seed = rng.normal(size=(tries, FUNCTIONS, SPLINES)) - np.eye(FUNCTIONS, SPLINES)
     basis, penalty = basis_of(seed), -np.sort(-rng.uniform(*PENALTIES, (tries, FUNCTIONS)))
     chance = (penalty / PENALTIES[1]) ** (SPLINES / 2 - 1) * np.exp(-penalty * bends(basis) / 2)
@@ -182,7 +221,7 @@ def smooth_curves(draws):
 def apply_to_each(case, draws, curves, move, rng):
     """Return the draws after ``move(step)``, each with its own curves."""
     model = case.model(curves[0]).build()
-    step = FunctionalStep(model.value_vars, model=model, rng=rng, sweeps=2)
+    step = FunctionalStep(model.value_vars, model=model, rng=rng)
     step.tune, free = False, [rv.name for rv in model.free_RVs]
     writer = type(step.values)(model, free)
     grids = project(read_curves(as_array(curves[0])), np.zeros((VARIABLES, SPLINES)), np.ones(VARIABLES))

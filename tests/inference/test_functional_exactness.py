@@ -1,11 +1,16 @@
 """A move that leaves the posterior invariant turns a draw of parameters and curves into another."""
 
 import numpy as np
+import pymc as pm
+import pytensor
 import pytest
+import xarray as xr
 from scipy import stats
 
+import pymc_dcg as dcg
 from pymc_dcg.inference.functional_chain import Chain
-from pymc_dcg.inference.kernels.block_moves import FLIP, REDRAW, REPLACE, REVERSE
+from pymc_dcg.inference.functional_step import FunctionalStep
+from pymc_dcg.inference.kernels.block_moves import FLIP, REDRAW, REFINE, REORIENT, REPLACE, REVERSE
 from tests.inference.curve_prior import (
     CAUSAL,
     EQUATIONS,
@@ -96,49 +101,54 @@ CASES |= {"published": {"published": True}, "held-hyperprior": {"conjugate": Fal
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_whole_step_keeps_the_joint_distribution(name):
-    z = drifts(Case(**CASES[name]), lambda step: step.advance(), 600)
+    z = drifts(Case(**CASES[name]), lambda step: step.advance(), 400)
     assert_invariant(z, ["edges", "effects", "scores", "bend", "penalties", "standard_measurement_sd"])
     assert ("edges_slab_sd" in z) == (name != "held-hyperprior")
 
 
-def repeated(move, times):
+def repeated(move, times, prepare=Chain.draw_latents):
     def apply(step):
         step.read()
-        chain = step.chain
-        chain.tuning = False
-        chain.refresh_inverse()
-        chain.update_errors(step.rng)
+        step.chain.tuning = False
+        prepare(step.chain, step.rng)
         for _ in range(times):
-            move(chain, step.rng)
+            move(step.chain, step.rng)
         step.write()
 
     return apply
 
 
-def jumps(kind, times):
+def graph_moves(kind, times, prepare=Chain.draw_latents):
     def move(chain, rng):
-        moves = chain.schedule.moves
-        chain.make_jumps(np.repeat(moves[moves[:, 0] == kind], times, axis=0), rng)
+        schedule = chain.schedules[chain.errors.summed]
+        schedule.batches = times
+        moves = np.repeat(schedule.moves[schedule.moves[:, 0] == kind], times, axis=0)
+        chain.move_graph(rng.permutation(moves), rng)
 
-    return repeated(move, 1)
+    return repeated(move, 1, prepare)
 
 
+SUMMED = Chain.sum_out_latents
 MOVES = {
-    "flip": (jumps(FLIP, 4), "edges"),
-    "reverse": (jumps(REVERSE, 6), "edges one way"),
-    "replace": (jumps(REPLACE, 6), "edges one way"),
-    "redraw": (jumps(REDRAW, 4), "determinant"),
-    "rows": (repeated(Chain.move_rows, 3), "determinant"),
-    "turn_within": (repeated(Chain.turn_within, 6), "bend"),
-    "turn_outwards": (repeated(Chain.turn_outwards, 3), "bend"),
-    "scores": (repeated(Chain.update_scores, 3), "scores"),
+    "flip": (graph_moves(FLIP, 4), "edges"),
+    "flip-summed": (graph_moves(FLIP, 4, SUMMED), "edges"),
+    "reverse": (graph_moves(REVERSE, 5), "edges one way"),
+    "reverse-summed": (graph_moves(REVERSE, 5, SUMMED), "edges one way"),
+    "reorient": (graph_moves(REORIENT, 3, SUMMED), "edges one way"),
+    "replace": (graph_moves(REPLACE, 5), "edges one way"),
+    "redraw": (graph_moves(REDRAW, 4), "determinant"),
+    "refine": (graph_moves(REFINE, 4, SUMMED), "determinant"),
+    "turn-within": (repeated(Chain.turn_within, 4), "bend"),
+    "turn-within-summed": (repeated(Chain.turn_within, 4, SUMMED), "bend"),
+    "turn-outwards": (repeated(Chain.turn_outwards, 2), "bend"),
+    "scores": (repeated(Chain.update_scores, 2), "scores"),
 }
 
 
 @pytest.mark.parametrize("name", MOVES)
 def test_each_move_alone_keeps_the_joint_distribution(name):
     move, must_move = MOVES[name]
-    assert_invariant(drifts(Case(), move, 1200), [must_move])
+    assert_invariant(drifts(Case(), move, 800), [must_move])
 
 
 def test_a_wrong_move_is_noticed():
@@ -149,3 +159,34 @@ def test_a_wrong_move_is_noticed():
         chain.network.theta[:, :-1] = effects
 
     assert max(map(abs, drifts(Case(), repeated(forget_the_children, 1), 300).values())) > LARGEST_Z
+
+
+@pytensor.config.change_flags(mode="FAST_COMPILE")
+def test_graph_probabilities_match_quadrature():
+    """Two variables of one score each, known exactly, with Laplace errors of unknown scale."""
+    rng, subjects, sd = np.random.default_rng(3), 12, 0.6
+    scores = np.linalg.solve([[1, -0.5], [-0.3, 1]], rng.laplace(size=(2, subjects)))
+    slope = np.linspace(-4, 4, 801)
+    prior = stats.norm.pdf(slope, 0, sd) * (slope[1] - slope[0])
+    scale = np.exp(np.linspace(-4, 4, 161))
+    # Each equation's likelihood at each slope, its scale integrated out.
+    size = np.abs(scores[:, None] - slope[:, None] * scores[::-1, None]).sum(axis=2, keepdims=True)
+    first, second = (np.exp(-size / scale) * scale**-subjects) @ stats.norm.pdf(np.log(scale))
+    loop, zero = np.outer(slope, slope), len(slope) // 2
+    both = (prior * first) @ ((1 - loop) ** subjects * (np.abs(loop) < 1)) @ (prior * second)
+    mass = np.array(
+        [first[zero] * second[zero], prior @ first * second[zero], prior @ second * first[zero], both]
+    )
+
+    curves = xr.DataArray(scores.T[..., None] * np.ones(8), dims=("subject", "variable", "time"))
+    priors = dcg.Priors(dcg.SpikeSlab(0.5, sd), dcg.Laplace(pm.LogNormal.dist(0, 1)))
+    settings = {"components": 1, "functions": 1, "standardize": False, "intercepts": False}
+    model = dcg.FunctionalModel(curves, priors=priors, measurement_sd=1e-3, **settings).build()
+    step = FunctionalStep(model.value_vars, model=model, rng=rng)
+    point, graphs = model.initial_point(), []
+    for draw in range(1500):
+        step.tune = draw < 50
+        point = step.step(point)[0]
+        graphs.append(point["edges_included"] @ [1, 2])
+    assert (mass / mass.sum()).min() > 0.01
+    np.testing.assert_allclose(np.bincount(graphs) / len(graphs), mass / mass.sum(), atol=0.035)

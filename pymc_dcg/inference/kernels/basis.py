@@ -9,8 +9,10 @@ import numpy as np
 from numpy.random import Generator
 
 from pymc_dcg.inference.kernels.jit import kernel, vector_kernel
-from pymc_dcg.inference.kernels.linear import Floats, Ints, add_multiple, dot
-from pymc_dcg.inference.kernels.network import Errors, Network
+from pymc_dcg.inference.kernels.linear import Floats, Ints, add_multiple, copy_into, dot
+from pymc_dcg.inference.kernels.network import Errors, Network, correction
+from pymc_dcg.inference.kernels.noise import Noises, noise_of
+from pymc_dcg.inference.kernels.scales import accept
 
 
 @kernel
@@ -43,6 +45,7 @@ def turn_outwards(basis: Floats, others: Floats, curvature: Floats, gradient: Fl
 def turn_within(
     network: Network,
     errors: Errors,
+    noises: Noises,
     rows: Ints,
     basis: Floats,
     roughness: Floats,
@@ -53,18 +56,25 @@ def turn_within(
     # The errors change by (cos - 1) along[q] + sin across[q].
     along, across = np.empty(errors.value.shape), np.empty(errors.value.shape)
     for a in range(len(basis)):
-        for b in range(a + 1, len(basis)):
+        for b in range(a + 1, network.components if errors.summed else len(basis)):
             mixed = a < network.components <= b
             moved = _error_paths(network, errors, rows, a, b, mixed, along, across)
             terms = _penalty_terms(basis[a], basis[b], roughness, penalty[a], penalty[b])
             for q in moved:
                 _add_error_terms(errors, q, along[q], across[q], terms)
             cosine, sine = _draw_angle(terms, rng)
+            log_ratio = 0.0
             for q in moved:
-                add_multiple(errors.value[q], cosine - 1, along[q])
-                add_multiple(errors.value[q], sine, across[q])
-            _rotate(basis[a], basis[b], cosine, sine)
-            _turn_network(network, rows, a, b, cosine, sine)
+                proposed = along[q]
+                for i in range(len(proposed)):
+                    proposed[i] = errors.value[q, i] + (cosine - 1) * proposed[i] + sine * across[q, i]
+                if errors.summed:
+                    log_ratio += correction(errors, noise_of(noises, q), q, proposed)
+            if accept(log_ratio, rng):
+                for q in moved:
+                    copy_into(errors.value[q], along[q])
+                _rotate(basis[a], basis[b], cosine, sine)
+                _turn_network(network, rows, a, b, cosine, sine)
 
 
 @kernel
@@ -143,7 +153,7 @@ def _add_error_terms(errors: Errors, q: int, along: Floats, across: Floats, term
 
 @kernel
 def _draw_angle(terms: Floats, rng: Generator) -> tuple[float, float]:
-    """Slice-sample the circle; the log density is ``terms`` times (x, y, -xx/2, -xy, -yy/2), x = cos - 1, y = sin."""
+    """Slice-sample the log density ``terms @ (x, y, -xx/2, -xy, -yy/2)``, where x = cos - 1 and y = sin."""
     level, angle = -rng.standard_exponential(), 2 * np.pi * rng.random()
     low, high = angle - 2 * np.pi, angle
     for _ in range(200):
@@ -173,7 +183,7 @@ def _times(matrix: Floats, vector: Floats) -> Floats:
 def update_penalties(
     log_penalty: Floats, basis: Floats, roughness: Floats, bounds: Floats, rng: Generator
 ) -> None:
-    """Slice-sample each log penalty between its neighbours, which fall from ``bounds[1]`` to ``bounds[0]``."""
+    """Slice-sample each log penalty between its neighbours; they fall from the upper bound to the lower."""
     shape = basis.shape[1] / 2  # half the rank of the roughness, and one for the logarithm
     for k in range(len(basis)):
         rate, now = dot(basis[k], _times(roughness, basis[k])) / 2, log_penalty[k]

@@ -1,62 +1,30 @@
 """A jump to other parents for one or two variables, with all their blocks redrawn.
 
-Given the latent weights, each score's equation is a weighted regression, whose coefficients
-integrate out. On a cycle the Jacobian ties the rows together through ``det(M)**n``, where
-``M = base - theta @ gain`` has one row for each equation that moves. The proposal follows the
-tangent of its logarithm at the mode, and the Metropolis test makes up the difference. Each error
-scale moves with what least squares leaves unexplained, so that strong edges can move too.
+The blocks come from their Gaussian conditional, tilted by the tangent of the log Jacobian at the mode,
+and the Metropolis test makes up the difference. Each error scale moves with what least squares
+leaves unexplained, so that strong edges can move too.
 
 Stability is left to the caller: a jump is reversible under the posterior without that constraint.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.random import Generator
 
-from pymc_dcg.inference.kernels.equations import LOG_ODDS, prior_precision
-from pymc_dcg.inference.kernels.feedback import feedback_pull
-from pymc_dcg.inference.kernels.jit import kernel
-from pymc_dcg.inference.kernels.linear import (
-    Flags,
-    Floats,
-    Ints,
-    add_multiple,
-    cholesky,
-    copy_into,
-    dot,
-    gram,
-    project,
-    solve_lower,
-    solve_upper,
+from pymc_dcg.inference.kernels.block_regressions import (
+    Factor,
+    Regressions,
+    close_loop,
+    regressions_of,
+    residual_sds,
+    subtract_gains,
+    tilted_gaussians,
 )
-from pymc_dcg.inference.kernels.network import NO_PATH, Errors, Network, columns_of, set_row
+from pymc_dcg.inference.kernels.equations import LOG_ODDS
+from pymc_dcg.inference.kernels.jit import kernel
+from pymc_dcg.inference.kernels.linear import Flags, Floats, Ints, add_multiple, dot, solve_upper
+from pymc_dcg.inference.kernels.network import Errors, Network, correction, set_row
 from pymc_dcg.inference.kernels.noise import SCALE, SCALE_PRIOR, Noises, least_scale, noise_of
 from pymc_dcg.inference.kernels.scales import accept, is_held, scale_log_prior
-
-_PASSES = 3
-_RIDGE = 1e-3
-
-
-class Regressions(NamedTuple):
-    """One variable's equations on ``columns``, where a target is a score less the terms that stay."""
-
-    node: int
-    columns: Ints
-    gain: Floats  # (moving equation, column): the column's response, with the moving equations cut
-    target: Floats  # (component, subject)
-    gram: Floats  # (component + 1, column, column): weighted for each component, then unweighted
-    moment: Floats  # (component, 3, column): weighted target, weighted offset, unweighted target
-    square: Floats  # (component, 3): weighted target and target times offset, unweighted target
-
-
-class Factor(NamedTuple):
-    """A Gaussian over the ``members`` of some columns, whitened by ``lower``."""
-
-    members: Ints
-    lower: Floats
-    gain: Floats
-    log_mass: float
 
 
 @kernel
@@ -79,13 +47,13 @@ def jump(
     for r in range(len(rows)):
         rows[r] = nodes[r // size] * size + r % size
     equations = [
-        _regressions(network, errors, nodes[a], before[a], edges[a], also, rows) for a in range(len(nodes))
+        regressions_of(network, errors, nodes[a], before[a], edges[a], also, rows) for a in range(len(nodes))
     ]
-    loop, base = _close_loop(network, equations, rows)
+    loop, base = close_loop(network, equations, rows)
 
     # The change of log scale depends on the two graphs alone, so the way back undoes it.
-    stretch = _residual_sds(network, equations, edges, base)
-    old_sds, unchanged = _residual_sds(network, equations, before, base), np.ones(len(rows))
+    stretch = residual_sds(network, equations, edges, base)
+    old_sds, unchanged = residual_sds(network, equations, before, base), np.ones(len(rows))
     for r in range(len(rows)):
         noise = noise_of(noises, rows[r])
         scale, prior = noise.values[SCALE], noise.priors[SCALE_PRIOR]
@@ -94,8 +62,8 @@ def jump(
             return 0.0, False
         log_ratio += scale_log_prior(prior, scale * stretch[r]) - scale_log_prior(prior, scale)
 
-    old_mass, old_pull, _, _ = _proposal(network, equations, before, unchanged, base)
-    mass, pull, factors, draws = _proposal(network, equations, edges, stretch, base)
+    old_mass, old_pull, _, _ = tilted_gaussians(network, equations, before, unchanged, base)
+    mass, pull, factors, draws = tilted_gaussians(network, equations, edges, stretch, base)
     for r in range(len(rows)):
         for a in range(len(draws[r])):
             draws[r][a] += rng.standard_normal()
@@ -103,9 +71,16 @@ def jump(
     if len(base):
         new_loop, count = base.copy(), network.z.shape[1]
         for r in range(len(rows)):
-            _subtract_gains(new_loop[r], factors[r].gain, draws[r])
+            subtract_gains(new_loop[r], factors[r].gain, draws[r])
             log_ratio += dot(old_pull[r], loop[r]) - dot(pull[r], new_loop[r])
         log_ratio += count * np.log(np.linalg.det(new_loop) / np.linalg.det(loop))
+    for r in range(len(rows)):
+        solve_upper(factors[r].lower, draws[r])
+        if errors.summed:
+            proposed = _standard_errors(
+                network, equations[r // size], r % size, factors[r], draws[r], stretch[r]
+            )
+            log_ratio += correction(errors, noise_of(noises, rows[r]), rows[r], proposed)
     chance = np.exp(min(log_ratio, 0.0)) if log_ratio > -np.inf else 0.0
     if not accept(log_ratio, rng):
         return chance, False
@@ -119,165 +94,15 @@ def jump(
 
 
 @kernel
-def _regressions(
-    network: Network, errors: Errors, node: int, before: Flags, after: Flags, also: Flags, rows: Ints
-) -> Regressions:
-    z, size, moving = network.z, network.components, also.copy()
-    for cause in range(len(moving)):
-        moving[cause] |= before[cause] or after[cause]
-    columns = columns_of(network, moving)
-    width, count = len(columns), z.shape[1]
-    target, grams = np.empty((size, count)), np.empty((size + 1, width, width))
-    moment, square, weighted = np.empty((size, 3, width)), np.empty((size, 3)), np.empty((2, count))
-    for k in range(size):
-        q = node * size + k
-        copy_into(target[k], errors.value[q])
-        for column in columns:
-            add_multiple(target[k], network.theta[q, column], z[column])
-        for i in range(count):
-            weighted[0, i] = errors.precision[q, i] * target[k, i]
-            weighted[1, i] = errors.precision[q, i] * errors.offset[q, i]
-        copy_into(grams[k].ravel(), gram(z, columns, errors.precision[q]).ravel())
-        for kind in range(3):
-            vector = weighted[kind] if kind < 2 else target[k]
-            copy_into(moment[k, kind], project(z, columns, vector))
-            square[k, kind] = dot(vector, target[k])
-    copy_into(grams[size].ravel(), gram(z, columns, target[0, :0]).ravel())
-    return Regressions(node, columns, np.zeros((len(rows), width)), target, grams, moment, square)
-
-
-@kernel
-def _close_loop(network: Network, equations: list[Regressions], rows: Ints) -> tuple[Floats, Floats]:
-    """Fill in the gains, and return ``M`` and ``base``: both empty if no moving block can lie on a cycle."""
-    inverse, size, leads_back = network.inverse, len(rows), False
-    for regressions in equations:
-        for column in regressions.columns:
-            for row in rows:
-                leads_back |= column < len(inverse) and abs(inverse[column, row]) > NO_PATH
-    own = np.empty((size * leads_back, size * leads_back))
-    if not leads_back:
-        return own, own
-    for a in range(size):
-        for b in range(size):
-            own[a, b] = inverse[rows[a], rows[b]]
-    loop = np.linalg.inv(own).copy()
-    base = loop.copy()
-    for index, regressions in enumerate(equations):
-        for a, column in enumerate(regressions.columns):
-            if column < len(inverse):
-                for b in range(size):
-                    for c in range(size):
-                        regressions.gain[b, a] += inverse[column, rows[c]] * loop[c, b]
-                    for r in range(index * network.components, (index + 1) * network.components):
-                        base[r, b] += network.theta[rows[r], column] * regressions.gain[b, a]
-    return loop, base
-
-
-@kernel
-def _factor(
-    network: Network, regressions: Regressions, edges: Flags, k: int, weight: float, loops: int
-) -> Factor:
-    """Factor the precision of component ``k``'s coefficients; one past the last is for least squares."""
-    columns, size = regressions.columns, 0
-    members, lower = np.empty(len(columns), np.int64), np.empty((len(columns), len(columns)))
-    log_mass, precision, log_precision, last = 0.0, 0.0, 0.0, -1
-    for a in range(len(columns)):
-        cause = columns[a] // network.components
-        if cause != last:
-            precision, last = network.intercept_precision, cause
-            if cause < len(edges):
-                precision = prior_precision(network.prior[regressions.node, cause], edges[cause])
-            log_precision = np.log(precision)
-        if np.isfinite(precision):
-            members[size] = a
-            for b in range(size + 1):
-                lower[size, b] = weight * regressions.gram[k, a, members[b]]
-            lower[size, size] += precision if k < network.components else _RIDGE
-            log_mass += log_precision / 2
-            size += 1
-    log_mass -= cholesky(lower, size)
-    gain = np.empty((loops, size))
-    for b in range(loops):
-        for a in range(size):
-            gain[b, a] = regressions.gain[b, members[a]]
-        solve_lower(lower, gain[b])
-    return Factor(members[:size], lower, gain, log_mass)
-
-
-@kernel
-def _whitened(factor: Factor, moment: Floats) -> Floats:
-    values = np.empty(len(factor.members))
+def _standard_errors(
+    network: Network, regressions: Regressions, k: int, factor: Factor, values: Floats, stretch: float
+) -> Floats:
+    """The errors under these coefficients, in units of the stretch."""
+    errors = np.zeros(network.z.shape[1])
+    add_multiple(errors, 1 / stretch, regressions.target[k])
     for a in range(len(values)):
-        values[a] = moment[factor.members[a]]
-    solve_lower(factor.lower, values)
-    return values
-
-
-@kernel
-def _subtract_gains(row: Floats, gain: Floats, values: Floats) -> None:
-    for b in range(len(row)):
-        row[b] -= dot(gain[b], values)
-
-
-@kernel
-def _describe_row(mean: Floats, spread: Floats, r: int, gain: Floats, values: Floats) -> None:
-    """Set the mean and covariance of row ``r`` of ``M``, if there is an ``M``."""
-    if len(gain):
-        _subtract_gains(mean[r], gain, values)
-    for a in range(len(gain)):
-        for b in range(a + 1):
-            spread[r, a, b] = spread[r, b, a] = dot(gain[a], gain[b])
-
-
-@kernel
-def _residual_sds(network: Network, equations: list[Regressions], edges: Flags, base: Floats) -> Floats:
-    """Each equation's error sd, were the errors Gaussian and the priors flat."""
-    size, loops, count = network.components, len(base), network.z.shape[1]
-    mean, spread = base.copy(), np.empty((loops, loops, loops))
-    squares, freedom = np.ones(len(equations) * size), np.ones(len(equations))
-    for index, regressions in enumerate(equations):
-        factor = _factor(network, regressions, edges[index], size, 1.0, loops)
-        few = len(regressions.columns) > 0.7 * count  # too few subjects to estimate it: leave the scale
-        freedom[index] = 0 if few else count - len(factor.members)
-        for k in range(size):
-            values = _whitened(factor, regressions.moment[k, 2])
-            squares[index * size + k] = max(regressions.square[k, 2] - dot(values, values), 1e-12)
-            _describe_row(mean, spread, index * size + k, factor.gain, values)
-    if loops:
-        feedback_pull(mean, spread, squares, count, np.int64(_PASSES))
-    for r in range(len(squares)):
-        squares[r] = np.sqrt(squares[r] / freedom[r // size]) if freedom[r // size] else 1.0
-    return squares
-
-
-@kernel
-def _proposal(
-    network: Network, equations: list[Regressions], edges: Flags, stretch: Floats, base: Floats
-) -> tuple[float, Floats, list[Factor], list[Floats]]:
-    """The log mass of the Gaussians times ``exp(pull . M)``, the pull, and their factors and whitened means."""
-    size, loops, count = network.components, len(base), network.z.shape[1]
-    mean, spread, log_mass = base.copy(), np.empty((loops, loops, loops)), 0.0
-    factors, means = [], []
-    for r in range(len(stretch)):
-        regressions, k, shrink = equations[r // size], r % size, 1 / stretch[r]
-        factor = _factor(network, regressions, edges[r // size], k, shrink**2, loops)
-        moment = np.zeros(len(regressions.columns))
-        add_multiple(moment, shrink**2, regressions.moment[k, 0])
-        add_multiple(moment, -shrink, regressions.moment[k, 1])
-        values = _whitened(factor, moment)
-        log_mass += factor.log_mass + dot(values, values) / 2 + count * np.log(shrink)
-        log_mass += shrink * regressions.square[k, 1] - shrink**2 * regressions.square[k, 0] / 2
-        _describe_row(mean, spread, r, factor.gain, values)
-        factors.append(factor)
-        means.append(values)
-    pull = feedback_pull(mean, spread, stretch[:0], count, np.int64(_PASSES))
-    for r in range(loops):
-        shift = np.zeros(len(means[r]))
-        for b in range(loops):
-            add_multiple(shift, -pull[r, b], factors[r].gain[b])
-        log_mass += dot(pull[r], mean[r]) + dot(shift, shift) / 2
-        add_multiple(means[r], 1.0, shift)
-    return log_mass, pull, factors, means
+        add_multiple(errors, -values[a] / stretch, network.z[regressions.columns[factor.members[a]]])
+    return errors
 
 
 @kernel
@@ -290,13 +115,12 @@ def _install(
     draw: Floats,
     stretch: float,
 ) -> None:
-    solve_upper(factor.lower, draw)
     values = np.zeros(len(regressions.columns))
-    copy_into(errors.value[q], regressions.target[q % network.components])
     for a in range(len(draw)):
         values[factor.members[a]] = draw[a]
-        add_multiple(errors.value[q], -draw[a], network.z[regressions.columns[factor.members[a]]])
     set_row(network, q, regressions.columns, values)
-    for i in range(network.z.shape[1]):
+    standard = _standard_errors(network, regressions, q % network.components, factor, draw, stretch)
+    for i in range(len(standard)):
+        errors.value[q, i] = stretch * standard[i]
         errors.offset[q, i] *= stretch
         errors.precision[q, i] /= stretch**2

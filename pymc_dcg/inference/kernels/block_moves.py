@@ -1,66 +1,108 @@
 """The moves of a graph of blocks and of its coefficients.
 
 Each is reversible under the posterior without the stability constraint. So is a batch of them in
-random order, which the caller may therefore keep or undo after one test of stability.
+random order, which may therefore be kept or undone after one test of stability.
 """
 
 import numpy as np
 from numpy.random import Generator
 
 from pymc_dcg.inference.kernels.block_jumps import jump
-from pymc_dcg.inference.kernels.equations import PRIOR_DEFAULTS, SLAB, SPIKE, Equations, prior_precision
+from pymc_dcg.inference.kernels.equations import PRIOR_DEFAULTS, SLAB, SPIKE, Equations
 from pymc_dcg.inference.kernels.jit import kernel
 from pymc_dcg.inference.kernels.linear import Flags, Floats, Ints, copy_into, fill_errors, positions
-from pymc_dcg.inference.kernels.network import NO_PATH, Errors, Network, columns_of, set_row
+from pymc_dcg.inference.kernels.network import NO_PATH, Errors, Network, columns_of, set_row, stand_in
 from pymc_dcg.inference.kernels.newton import move_given_response
 from pymc_dcg.inference.kernels.noise import Noises, log_density, noise_of
 from pymc_dcg.inference.kernels.noise_updates import reshape_noise, update_noise
+from pymc_dcg.inference.kernels.stability import is_stable
 
 # A move is (kind, first, second).
 FLIP = 0  # the edge from second to first
 REVERSE = 1  # the one edge between them, perhaps dealing their other parents out anew
 REPLACE = 2  # one of them by the other, as a parent of some variable
 REDRAW = 3  # the blocks of first, which equals second
-KINDS = 4
+REFINE = 4  # likewise, a row at a time from the errors' own law; only with the latent weights summed out
+REORIENT = 5  # all or some of the edges among a few linked variables around first, which equals second
+KINDS = 6
 
 _SPIKES_AT_ONCE = 4
+_LARGEST_CLUSTER = 6
 
 
 @kernel
-def make_jumps(
-    network: Network, errors: Errors, noises: Noises, moves: Ints, tally: Floats, rng: Generator
-) -> bool:
-    """Try each move, and return whether stability needs a test. ``tally`` sums tries and chances."""
-    size, doubtful = len(network.edge), False
-    for move in range(len(moves)):
-        kind, first, second = moves[move, 0], moves[move, 1], moves[move, 2]
-        nodes, also = _nodes(network.edge, kind, first, second, rng), np.zeros(size, np.bool_)
-        if len(nodes) == 0:
-            continue
-        edges = np.empty((len(nodes), size), np.bool_)
+def make_moves(
+    network: Network, errors: Errors, noises: Noises, moves: Ints, batches: int, tally: Floats, rng: Generator
+) -> int:
+    """Try the moves in batches, and undo each that ends unstable; return how many did.
+
+    ``tally`` sums each move's tries and chances of acceptance.
+    """
+    size, undone = len(network.inverse), 0
+    changing = (
+        network.theta[:size],
+        network.inverse,
+        noises.values,
+        errors.value[:size],
+        errors.offset[:size],
+        errors.precision[:size],
+    )
+    for batch in range(batches):
+        saved, edge, doubtful = [array.copy() for array in changing], network.edge.copy(), False
+        for move in range(batch * len(moves) // batches, (batch + 1) * len(moves) // batches):
+            kind, first, second = moves[move, 0], moves[move, 1], moves[move, 2]
+            if kind == REFINE:
+                doubtful |= _refine(network, errors, noises, first, rng)
+                continue
+            nodes = _nodes(network.edge, kind, first, second, rng)
+            if len(nodes):
+                edges, also = _proposed_parents(network, nodes, kind, first, second, rng)
+                chance, on_cycle = jump(network, errors, noises, nodes, edges, also, rng)
+                tally[0, kind, first, second] += 1
+                tally[1, kind, first, second] += chance
+                doubtful |= on_cycle
+        if doubtful and not is_stable(network.theta[:size]):
+            undone += 1
+            for index, array in enumerate(changing):
+                copy_into(array.ravel(), saved[index].ravel())
+            for effect, cause in np.ndindex(edge.shape):
+                network.edge[effect, cause] = edge[effect, cause]
+    return undone
+
+
+@kernel
+def _proposed_parents(
+    network: Network, nodes: Ints, kind: int, first: int, second: int, rng: Generator
+) -> tuple[Flags, Flags]:
+    size = len(network.edge)
+    edges, also = np.empty((len(nodes), size), np.bool_), np.zeros(size, np.bool_)
+    for a in range(len(nodes)):
+        for cause in range(size):
+            edges[a, cause] = network.edge[nodes[a], cause]
+    if kind == FLIP:
+        edges[0, second] = not edges[0, second]
+    elif kind == REPLACE:
+        edges[0, first], edges[0, second] = edges[0, second], edges[0, first]
+    elif kind == REVERSE:
+        _reverse(edges, first, second, rng)
+    elif kind == REORIENT:
+        share = 1.0 if rng.random() < 0.6 else 0.5
         for a in range(len(nodes)):
-            for cause in range(size):
-                edges[a, cause] = network.edge[nodes[a], cause]
-        if kind == FLIP:
-            edges[0, second] = not edges[0, second]
-        elif kind == REPLACE:
-            edges[0, first], edges[0, second] = edges[0, second], edges[0, first]
-        elif kind == REVERSE:
-            _reverse(edges, first, second, rng)
-        else:
-            for cause in range(size):
-                has_spike = np.isfinite(network.prior[first, cause, SPIKE])
-                also[cause] = has_spike and rng.random() * size < _SPIKES_AT_ONCE
-        chance, on_cycle = jump(network, errors, noises, nodes, edges, also, rng)
-        tally[0, kind, first, second] += 1
-        tally[1, kind, first, second] += chance
-        doubtful |= on_cycle
-    return doubtful
+            for b in range(a):
+                if rng.random() < share:
+                    edges[a, nodes[b]], edges[b, nodes[a]] = edges[b, nodes[a]], edges[a, nodes[b]]
+    else:
+        for cause in range(size):
+            has_spike = np.isfinite(network.prior[first, cause, SPIKE])
+            also[cause] = has_spike and rng.random() * size < _SPIKES_AT_ONCE
+    return edges, also
 
 
 @kernel
 def _nodes(edge: Flags, kind: int, first: int, second: int, rng: Generator) -> Ints:
     """The variables whose parents the move changes; none if it does not apply."""
+    if kind == REORIENT:
+        return _cluster(edge, first, rng)
     nodes = np.empty(2, np.int64)
     nodes[0], nodes[1] = first, second
     if kind == REVERSE:
@@ -74,6 +116,22 @@ def _nodes(edge: Flags, kind: int, first: int, second: int, rng: Generator) -> I
             return children
         nodes[0] = children[int(rng.random() * len(children))]
     return nodes[:1]
+
+
+@kernel
+def _cluster(edge: Flags, first: int, rng: Generator) -> Ints:
+    """Grow three or more linked variables at random, blind to directions so that reorienting is symmetric."""
+    inside, near = np.zeros(len(edge), np.bool_), np.zeros(len(edge), np.bool_)
+    near[first] = True
+    for _ in range(3 + int(rng.random() * (_LARGEST_CLUSTER - 2))):
+        choices = positions(near)
+        if len(choices):
+            node = choices[int(rng.random() * len(choices))]
+            inside[node] = True
+            for other in range(len(edge)):
+                near[other] = (near[other] or edge[node, other] or edge[other, node]) and not inside[other]
+    nodes = positions(inside)
+    return nodes if len(nodes) >= 3 else nodes[:0]
 
 
 @kernel
@@ -91,39 +149,44 @@ def _reverse(edges: Flags, first: int, second: int, rng: Generator) -> None:
 
 
 @kernel
-def move_rows(network: Network, noises: Noises, rows: Ints, rng: Generator) -> bool:
-    """Move each causal row's edges with the latent weights summed out; return as `make_jumps` does."""
-    doubtful = False
-    for q in rows:
-        node = q // network.components
-        columns = columns_of(network, network.edge[node])
-        # The row alone, as the one equation of a system whose first column is its own score.
-        width = len(columns) + 1
-        z, theta, included = (
-            np.empty((width, network.z.shape[1])),
-            np.zeros((1, width)),
-            np.ones((1, width), np.bool_),
-        )
-        prior, response = np.empty((1, width, len(PRIOR_DEFAULTS))), np.zeros(width)
-        for a in range(width):
-            for field in range(len(PRIOR_DEFAULTS)):
-                prior[0, a, field] = PRIOR_DEFAULTS[field]
-            copy_into(z[a], network.z[columns[a - 1] if a else q])
-        included[0, 0] = False
+def _refine(network: Network, errors: Errors, noises: Noises, node: int, rng: Generator) -> bool:
+    """Move each of a variable's rows on its present edges; return whether they lie on a cycle."""
+    columns, size, on_cycle = columns_of(network, network.edge[node]), network.components, False
+    # The row alone, as the one equation of a system whose first column is idle.
+    width = len(columns) + 1
+    z, theta = np.zeros((width, network.z.shape[1])), np.zeros((1, width))
+    included, prior = np.zeros((1, width), np.bool_), np.empty((1, width, len(PRIOR_DEFAULTS)))
+    for a in range(width):
+        for field in range(len(PRIOR_DEFAULTS)):
+            prior[0, a, field] = PRIOR_DEFAULTS[field]
+    for a, column in enumerate(columns):
+        copy_into(z[a + 1], network.z[column])
+        included[0, a + 1], prior[0, a + 1, SLAB] = True, network.intercept_precision
+        if column < len(network.inverse):
+            prior[0, a + 1, SLAB] = network.prior[node, column // size, SLAB]
+    alone, pinned, backwards = (
+        Equations(z, theta, included, prior),
+        np.zeros(width, np.bool_),
+        rng.random() < 0.5,
+    )
+    for k in range(size):
+        q, response = node * size + (size - 1 - k if backwards else k), np.zeros(width)
         for a, column in enumerate(columns):
-            theta[0, a + 1], prior[0, a + 1, SLAB] = network.theta[q, column], network.intercept_precision
-            if column < len(network.inverse):
-                prior[0, a + 1, SLAB] = prior_precision(
-                    network.prior[node, column // network.components], np.bool_(1)
-                )
-                if abs(network.inverse[column, q]) > NO_PATH:
-                    response[a + 1], doubtful = network.inverse[column, q], True
-        errors, pinned = np.empty(z.shape[1]), np.zeros(width, np.bool_)
-        fill_errors(network.z, network.theta[q], q, errors)
-        alone = Equations(z, theta, included, prior)
-        move_given_response(alone, np.int64(0), noise_of(noises, q), errors, pinned, response, rng)
+            theta[0, a + 1] = network.theta[q, column]
+            if column < len(network.inverse) and abs(network.inverse[column, q]) > NO_PATH:
+                response[a + 1], on_cycle = network.inverse[column, q], True
+        move_given_response(
+            alone, len(theta) - 1, noise_of(noises, q), errors.value[q], pinned, response, rng
+        )
         set_row(network, q, columns, theta[0, 1:])
-    return doubtful
+        stand_in(network, errors, noise_of(noises, q), q)
+    return on_cycle
+
+
+@kernel
+def sum_out_latents(network: Network, errors: Errors, noises: Noises) -> None:
+    for q in range(len(network.theta)):
+        stand_in(network, errors, noise_of(noises, q), q)
 
 
 @kernel

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pymc_dcg.inference.kernels.jit import kernel
-from pymc_dcg.inference.kernels.linear import Flags, Floats, Ints, add_multiple
+from pymc_dcg.inference.kernels.linear import Flags, Floats, Ints, add_multiple, fill_errors
+from pymc_dcg.inference.kernels.noise import SCALE, Noise, log_density, shape_moments
 
 # Where no path leads back, the inverse holds zeros but for rounding.
 NO_PATH = 1e-10
@@ -27,11 +28,37 @@ class Network(NamedTuple):
 
 
 class Errors(NamedTuple):
-    """Given their latent variables, errors are N(offset, 1 / precision). All are (score, subject)."""
+    """Given their latent variables, errors are N(offset, 1 / precision). All are (score, subject).
+
+    Latent variables remember the errors that they were drawn for, which blocks large moves. If they
+    are ``summed`` out, that Gaussian only stands in for the errors' law in proposals.
+    """
 
     value: Floats
     offset: Floats
     precision: Floats
+    summed: bool
+
+
+@kernel
+def stand_in(network: Network, errors: Errors, noise: Noise, q: int) -> None:
+    """Compute one equation's errors, and the Gaussian with the mean and width of their law."""
+    mean, width = shape_moments(noise)
+    fill_errors(network.z, network.theta[q], q, errors.value[q])
+    errors.offset[q].fill(noise.values[SCALE] * mean)
+    errors.precision[q].fill((noise.values[SCALE] * width) ** -2)
+
+
+@kernel
+def correction(errors: Errors, noise: Noise, q: int, proposed: Floats) -> float:
+    """What the stand-in misses of the log likelihood ratio of the ``proposed`` errors to the present ones."""
+    total, score = 0.0, np.empty(len(proposed))
+    for sign, value in ((1.0, proposed), (-1.0, errors.value[q])):
+        square = 0.0
+        for error in value:
+            square += (error - errors.offset[q, 0]) ** 2
+        total += sign * (log_density(noise, value, score) + errors.precision[q, 0] * square / 2)
+    return total
 
 
 @kernel

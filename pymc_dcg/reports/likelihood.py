@@ -10,6 +10,7 @@ import xarray as xr
 from pymc_dcg.data.names import counted, listed
 from pymc_dcg.reports.equations import Equations
 from pymc_dcg.reports.noise import ErrorLaw
+from pymc_dcg.schema import read_description
 
 
 def log_likelihood(
@@ -37,6 +38,11 @@ def log_likelihood(
     DataTree
         `idata`, whose ``log_likelihood["visit"]`` has dims (chain, draw, row).
     """
+    if read_description(idata)["kind"] == "functional":
+        raise TypeError(
+            "log_likelihood needs repeated visits. Curves have latent scores of their own, which would make "
+            "LOO wrong: score held-out subjects with dcg.compare_components."
+        )
     equations, law = Equations(idata, "log_likelihood", draws), ErrorLaw(idata)
     visits = _scorable(equations)
     if rows is not None:

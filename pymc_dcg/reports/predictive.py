@@ -1,4 +1,4 @@
-"""Simulated data from the posterior: replicates, interventions and forecasts. Each solves the system."""
+"""Interventions and forecasts, simulated from the posterior with the loops solved at each visit."""
 
 from collections.abc import Mapping
 
@@ -14,47 +14,6 @@ from pymc_dcg.reports.noise import ErrorLaw
 
 type Seed = int | np.random.Generator | None
 type Held = Mapping[str, ArrayLike]
-
-
-def posterior_predictive(
-    idata: xr.DataTree, *, draws: int | None = 100, random_seed: Seed = None
-) -> xr.DataTree:
-    """Add the groups ``posterior_predictive`` and ``observed_data``, and return the result.
-
-    Each modelled visit is drawn afresh given its actual past and its subject's level, with new errors and
-    its loops solved. Each outcome is one variable, which is the form that ArviZ's checks take.
-
-    Parameters
-    ----------
-    idata : DataTree
-        A result. It is changed in place.
-    draws : int or None
-        The most draws to use from each chain; None for all whose latent variables were kept.
-    random_seed : int or Generator, optional
-
-    Returns
-    -------
-    DataTree
-        `idata`. Variables have the dim ``row``, the position in your table. An outcome with missing cells
-        has only its observed rows, on the dim ``"<name>_row"``.
-    """
-    equations, law = Equations(idata, "posterior_predictive", draws), ErrorLaw(idata)
-    rng = np.random.default_rng(random_seed)
-    visits = equations.modelled[np.argsort(equations.row[equations.modelled])]
-
-    def replicate(draw: Draw) -> np.ndarray:
-        push = equations.drive(draw, equations.completed(draw), visits) + law.sample(draw, len(visits), rng)
-        return push @ np.linalg.inv(np.eye(len(equations.outcomes)) - equations.beta[draw][0]).T
-
-    replicates = equations.over_draws(replicate, row=equations.row[visits], effect=equations.outcomes)
-    predicted, observed = {}, {}
-    for column, outcome in enumerate(equations.outcomes):
-        name, seen = variable_name(outcome), ~equations.missing[visits, column]
-        dim = "row" if seen.all() else f"{name}_row"
-        predicted[name] = replicates.isel(effect=column, row=seen, drop=True).rename(row=dim)
-        observed[name] = xr.DataArray(equations.y[visits[seen], column], {dim: equations.row[visits[seen]]})
-    idata["posterior_predictive"], idata["observed_data"] = xr.Dataset(predicted), xr.Dataset(observed)
-    return idata
 
 
 def intervene(
@@ -170,11 +129,6 @@ def forecast(
     paths = _with_undefined_share(paths.rename("forecast"))
     paths[{"subject": lacks_history}] = np.nan
     return paths
-
-
-def variable_name(outcome: str) -> str:
-    """Return an outcome's name in a form that a DataTree accepts for a variable."""
-    return f"{outcome}_" if outcome in ("chain", "draw", "row", "sample") else outcome.replace("/", " per ")
 
 
 def _held_values(equations: Equations, hold: Held, steps: int) -> tuple[np.ndarray, np.ndarray]:

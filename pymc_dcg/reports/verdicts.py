@@ -82,10 +82,13 @@ def diagnose(idata: xr.DataTree) -> Diagnosis:
         ``.ok`` is False when the run should not be trusted. Each verdict has ``name``, ``status``
         ("pass", "note" or "fail"), ``message`` and ``remedy``.
     """
+    # Imported here because it loads pyplot, and every fit imports this module.
+    from pymc_dcg.reports.checks.rivals import check_rivals
+
     edges = EdgeDraws(idata)
     verdicts = {verdict.name: verdict for verdict in _model_checks(idata, edges, samples=5)}
     independent = all(verdicts[name].ok for name in ("dependence", "autocorrelation") if name in verdicts)
-    return Diagnosis((check_convergence(edges), *verdicts.values(), _check_identified(idata, independent)))
+    return Diagnosis((check_convergence(edges), *verdicts.values(), check_rivals(idata, independent)))
 
 
 def brief_warning(idata: xr.DataTree) -> str | None:
@@ -121,24 +124,3 @@ def _model_checks(idata: xr.DataTree, edges: EdgeDraws, samples: int) -> Iterato
         yield check_stationarity(idata)
     if instruments := read_description(idata).get("instruments"):
         yield check_instruments(edges, instruments)
-
-
-def _check_identified(idata: xr.DataTree, independent: bool) -> Verdict:
-    # Imported here because it loads matplotlib, and every fit imports this module.
-    from pymc_dcg.reports.identification import check_identifiability
-
-    check = check_identifiability(idata)
-    if check.identified and not independent:
-        message = "The graph would be identified if its errors were independent, and they are not."
-        return Verdict("identifiability", "note", message, "Mend the failed checks of the errors first.")
-    if check.identified:
-        return Verdict(
-            "identifiability", "pass", "No other stable graph fits as well, given the assumptions."
-        )
-    return Verdict(
-        "identifiability",
-        "fail",
-        " ".join(check.doubts) or "Another graph may fit the data exactly as well.",
-        "Print dcg.check_identifiability(idata) for the rival graphs and for what would rule them out. "
-        "Report only the edges on which they agree.",
-    )

@@ -54,7 +54,8 @@ def test_two_gaussian_errors_fail_and_one_is_noted():
     assert dcg.diagnose(result_for(errors))["non_gaussianity"].status == "note"
     errors[:, 2] = np.random.default_rng(3).normal(size=VISITS)
     result = result_for(errors, sd=0.001)
-    assert failed(result) == {"non_gaussianity", "identifiability"}
+    assert failed(result) == {"non_gaussianity"}
+    assert dcg.diagnose(result)["identifiability"].status == "note"
     assert list(dcg.non_gaussianity(result)["looks_gaussian"]) == [True, False, True]
     assert "y1 and y3" in brief_warning(result)
 
@@ -98,6 +99,15 @@ def test_equivalent_stable_graphs_fail_without_an_instrument():
     y = np.random.default_rng(1).laplace(size=(VISITS, 4)) @ np.linalg.inv(np.eye(4) - truth[0]).T
     beta = truth[:1] * np.random.default_rng(0).normal(1, 0.001, (2, 400, 1, 4, 4))
     assert failed(make_result(beta, y=y)) == {"identifiability"}
+
+
+@pytest.mark.parametrize(("reversed_share", "status"), [(0, "pass"), (0.1, "note"), (0.4, "fail")])
+def test_an_open_direction_fails_only_once_it_is_undecided(reversed_share, status):
+    def reverse(beta):
+        flipped = np.random.default_rng(1).random(beta.shape[:2]) < reversed_share
+        beta[flipped, 0, 2, 1], beta[flipped, 0, 1, 2] = 0, 0.3
+
+    assert dcg.diagnose(result_for(laplace(), edit=reverse))["identifiability"].status == status
 
 
 def test_chains_in_different_graphs_fail_and_are_named():

@@ -2,6 +2,7 @@
 
 import xarray as xr
 
+from pymc_dcg.identifiability.component import Count
 from pymc_dcg.reports.checks.verdict import Verdict
 from pymc_dcg.reports.graphs import SETTLED_SHARE, pair_probabilities
 from pymc_dcg.reports.identification import check_identifiability
@@ -38,5 +39,5 @@ def _stands_alone(check: object) -> bool:
         return bool(sound) and check.disjoint_share >= SETTLED_SHARE
     assert isinstance(check, LongitudinalFitReport)
     contradicted = any(instrument.status == "contradicted" for instrument in check.instruments)
-    alone = check.remaining_count == (1, True) and not contradicted and not check.meets_boundary
+    alone = check.remaining_count == Count(1, True) and not contradicted and not check.meets_boundary
     return alone and check.identified_share >= SETTLED_SHARE

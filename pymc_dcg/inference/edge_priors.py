@@ -4,15 +4,17 @@ Effects are flat over candidate edges, with further axes where an edge is a bloc
 edge's slab value affects nothing, so it is summed out of every move and then redrawn from its prior.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+from scipy.special import logit
 
 from pymc_dcg.inference.kernels.equations import HELD, LOCAL, LOG_ODDS, SHRINKAGE, SIGN, SLAB, SPIKE
 from pymc_dcg.inference.kernels.horseshoe import update_horseshoe
 from pymc_dcg.inference.kernels.linear import Flags, Floats
-from pymc_dcg.inference.kernels.scales import draw_scale, draw_scales, is_held
+from pymc_dcg.inference.kernels.scales import draw_scale, draw_scales
 from pymc_dcg.inference.layout import EdgeLayout, Inclusion
 from pymc_dcg.inference.values import Values, beta_prior, scale_prior
 
@@ -46,7 +48,7 @@ class EdgeUpdates:
     def redraw_scale(self, suffix: str, scaled: Floats, rng: Generator) -> float:
         """Redraw the sd of the normal values ``scaled``, if the step owns it."""
         value, prior = float(self.get(suffix)), self.priors[suffix]
-        if not is_held(prior):
+        if not math.isnan(prior[0]):
             value = draw_scale(
                 value, prior, float(scaled.size), float(np.vdot(scaled, scaled)), 0.0, 0.0, rng
             )
@@ -72,30 +74,35 @@ class _InclusionUpdates(EdgeUpdates):
         inclusion: Inclusion = layout.inclusion
         self.learned = np.isnan(inclusion.fixed)
         self.base, self.multiplier = np.nan_to_num(inclusion.fixed), inclusion.multiplier * self.learned
-        self.thinned = self.learned & (self.multiplier < 1)
-        self.has_thinned = bool(self.thinned.any())
+        self.is_uniform = bool((self.multiplier == 1).all())  # the usual case, which needs no arrays
         rate = f"{self.name}_rate"
         self.shapes = beta_prior(values.model[rate]) if rate in values.owned else None
 
-    def probability(self) -> Floats:
-        return self.base + self.multiplier * min(max(float(self.get("rate")), 1e-300), 1 - 1e-16)
+    def probability(self) -> Any:
+        rate = _inside_unit_interval(float(self.get("rate")))
+        return rate if self.is_uniform else self.base + self.multiplier * rate
 
-    def log_odds(self) -> Floats:
-        probability = self.probability()
-        with np.errstate(divide="ignore"):
-            return np.log(probability / (1 - probability))
+    def log_odds(self) -> Any:
+        return logit(self.probability())
 
-    def redraw_rate(self, included: Flags, counted: Flags, rng: Generator) -> None:
+    def redraw_rate(self, included: Flags, rng: Generator, tried: Flags | None = None) -> None:
         if self.shapes is None:
             return
-        if self.has_thinned:
+        if not self.is_uniform:
             # An edge with a multiplier is one that passed at the shared rate, then survived a thinning.
             rate = self.get("rate")
             lost = rng.random(len(included)) * (1 - rate * self.multiplier) < rate * (1 - self.multiplier)
-            included = included | (self.thinned & lost)
-        passed, total = np.count_nonzero(included & counted), np.count_nonzero(counted)
-        rate = rng.beta(self.shapes[0] + passed, self.shapes[1] + total - passed)
-        self.put("rate", min(max(rate, 1e-300), 1 - 1e-16))
+            included, tried = included | lost, self.learned if tried is None else self.learned & tried
+        trials = included if tried is None else included[tried]
+        passed = np.count_nonzero(trials)
+        self.put(
+            "rate",
+            _inside_unit_interval(rng.beta(self.shapes[0] + passed, self.shapes[1] + len(trials) - passed)),
+        )
+
+
+def _inside_unit_interval(rate: float) -> float:
+    return min(max(rate, 1e-300), 1 - 1e-16)
 
 
 class PointSpikeUpdates(_InclusionUpdates):
@@ -122,17 +129,17 @@ class PointSpikeUpdates(_InclusionUpdates):
 
     def write(self, effect: Floats, included: Flags, local: Floats, rng: Generator) -> None:
         needs, sd = self.layout.needs, self.redraw_scale("slab_sd", effect[included], rng)
-        slab = sd * rng.standard_normal(effect.shape)
+        slab = rng.normal(0, sd, effect.shape)
         if (sign := self.signs()) is not None:  # the model takes such a slab's absolute value
             effect = np.where(sign != 0, np.copysign(effect, slab), effect)
         slab[included] = effect[included]
         self.put("slab", slab)
         if needs is None:
-            self.redraw_rate(included, self.learned, rng)
+            self.redraw_rate(included, rng)
             self.put("included", included)
             return
         tried = (needs == np.arange(len(needs))) | included[needs]
-        self.redraw_rate(included, self.learned & tried, rng)
+        self.redraw_rate(included, rng, tried)
         self.put("included", np.where(tried, included, rng.random(len(needs)) < self.probability()))
         in_use = included & (needs == np.arange(len(needs))) & shared_signs(needs) & (self.layout.sign == 0)
         self.put("positive", np.where(in_use, self.get("positive"), rng.random(len(needs)) < 0.5))
@@ -154,7 +161,7 @@ class ContinuousSpikeUpdates(_InclusionUpdates):
     def write(self, effect: Floats, included: Flags, local: Floats, rng: Generator) -> None:
         self.put("slab", effect)
         self.put("included", included)
-        self.redraw_rate(included, self.learned, rng)
+        self.redraw_rate(included, rng)
         scaled, sd = (effect.T / np.where(included, 1.0, np.sqrt(self.get("spike")))).T, self.get("slab_sd")
         if sd.ndim == 0:
             self.redraw_scale("slab_sd", scaled, rng)

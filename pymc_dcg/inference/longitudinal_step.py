@@ -10,11 +10,16 @@ from pymc_dcg.inference.kernels import equations as fields
 from pymc_dcg.inference.kernels.cells import update_cells
 from pymc_dcg.inference.kernels.cycles import reverse_cycles
 from pymc_dcg.inference.kernels.entries import draw_entry_equations
+from pymc_dcg.inference.kernels.noise import GAUSSIAN_LOG_ODDS
+from pymc_dcg.inference.kernels.rotations import rotate_pairs
+from pymc_dcg.inference.kernels.rows import MOST_SCAN
 from pymc_dcg.inference.kernels.subjects import update_subjects
 from pymc_dcg.inference.kernels.sweep import sweep_rows
 from pymc_dcg.inference.noise_state import NoiseState
 from pymc_dcg.inference.step import GraphStep
 from pymc_dcg.inference.visit_arrays import VisitArrays
+
+_JUMP_EVERY = 3
 
 
 class LongitudinalStep(GraphStep):
@@ -37,6 +42,7 @@ class LongitudinalStep(GraphStep):
             if (needs := part.layout.needs) is not None:
                 prior[part.rows, part.columns, fields.NEEDS] = part.columns[needs]
         self.precision, self.centred = np.empty((2, shape[0], self.visits.z.shape[1]))
+        self.most_effort = max(1, int(80_000 / (200 + 0.1 * self.precision.size)))
         self.has_latents = bool(self.layout.design.factors or len(self.visits.cells.value))
 
     def read(self) -> None:
@@ -62,19 +68,32 @@ class LongitudinalStep(GraphStep):
         for updates, places in self.groups:
             updates.write(theta.ravel()[places], included.ravel()[places], local[places], self.rng)
 
+    def warm_up(self) -> None:
+        if not sweep_rows.signatures or (self.has_latents and not draw_entry_equations.signatures):
+            self.values.point = self.values.model.initial_point(0)
+            self.reset()
+            self.sweep(1.0)
+
     def begin_chain(self) -> None:
-        self.read()
-        prior = self.equations.prior
-        self.flippable = np.isfinite(prior[..., fields.LOG_ODDS]) & (prior[..., fields.HELD] == 0)
-        self.doubt, self.sweeps, self.count = np.zeros(prior.shape[:2]), 1, 0
-        self.plan_scans(10)
+        self.reset()
         if not self.equations.theta[:, -1].any():
             self.start()
             self.write()
 
-    def plan_scans(self, hopeless: float) -> None:
-        floor = hopeless / np.maximum(self.flippable.sum(1, keepdims=True), 1)
-        self.scan = self.flippable * np.minimum(floor + 10 * self.doubt + 0.3 * self.equations.included, 0.9)
+    def reset(self) -> None:
+        self.read()
+        prior, size = self.equations.prior, self.visits.outcomes
+        self.flippable = np.isfinite(prior[..., fields.LOG_ODDS]) & (prior[..., fields.HELD] == 0)
+        self.doubt, self.success, self.count = np.zeros(prior.shape[:2]), np.zeros((size, size)), 0
+        self.swept = 0
+        self.plan_scans(True)
+
+    def plan_scans(self, early: bool) -> None:
+        floor = (6 if early else 1.5) / np.maximum(self.flippable.sum(1, keepdims=True), 1)
+        self.scan = self.flippable * np.minimum(floor + 4 * self.doubt, MOST_SCAN)
+        gaussian = self.noise.arrays.settings[:, GAUSSIAN_LOG_ODDS] == np.inf
+        self.turns = (0.2 if early or self.effort > 1 else 0.02) + np.minimum(20 * self.success, 0.3)
+        self.turns *= _JUMP_EVERY * (1 + 4 * np.outer(gaussian, gaussian))
 
     def start(self) -> None:
         z, theta, included, prior = self.equations
@@ -113,7 +132,10 @@ class LongitudinalStep(GraphStep):
 
     def sweep(self, share: float) -> None:
         equations, noises, visits, rng = self.equations, self.noise.arrays, self.visits, self.rng
-        reverse_cycles(equations, noises, rng)
+        if self.swept % _JUMP_EVERY == 0:
+            reverse_cycles(equations, noises, rng)
+            rotate_pairs(equations, noises, self.turns, self.success, rng)
+        self.swept += 1
         share = 1.0 if self.has_latents else share
         sweep_rows(equations, noises, self.scan, self.doubt, share, self.precision, self.centred, rng)
         if len(visits.entries.subject):
@@ -125,10 +147,10 @@ class LongitudinalStep(GraphStep):
 
     def advance(self) -> dict[str, Any]:
         self.read()
-        for _ in range(self.sweeps):
+        for _ in range(self.effort):
             self.sweep(0.4)
         self.write()
         if self.tune:
             self.count += 1
-            self.plan_scans(10 if self.count < self.tune_steps // 2 else 2)
-        return {"edges": np.count_nonzero(self.equations.included & self.flippable), "sweeps": self.sweeps}
+            self.plan_scans(self.count < self.tune_steps // 2)
+        return {"edges": np.count_nonzero(self.equations.included & self.flippable), "sweeps": self.effort}

@@ -60,7 +60,12 @@ class NoiseState:
 
     def _load(self, slots: list[tuple[str, Floats, Any]]) -> None:
         for name, array, index in slots:
-            array[index] = logit(self.values[name]) if name.endswith("_probability") else self.values[name]
+            value = self.values[name]
+            if name.endswith("_gaussian_probability"):
+                value = np.where(
+                    self.values[name.replace("gaussian_probability", "coarse")], np.inf, logit(value)
+                )
+            array[index] = value
 
     def write(self, rng: Generator) -> None:
         """Store the state. Components are exchangeable: a random order keeps R-hat from reading their labels."""

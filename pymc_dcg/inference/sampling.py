@@ -1,82 +1,138 @@
-"""Running ``pm.sample`` so that the result stays small and says when it should not be trusted."""
+"""A whole fit: run the chains, work harder while they disagree, and carry on from an earlier result."""
 
+import logging
+import math
 import os
 import warnings
-from collections import defaultdict
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 import pymc as pm
 import xarray as xr
-from threadpoolctl import threadpool_limits
 
-from pymc_dcg.inference.values import Values
+from pymc_dcg.inference.recording import check_result_size, last_values, latent_thinning, run_chains
+from pymc_dcg.inference.step import graph_step
+from pymc_dcg.inference.storage import append_draws, check_same_model, compress, save_atomically
+from pymc_dcg.reports.convergence import effort_shortfall
 from pymc_dcg.reports.verdicts import brief_warning
 
-LATENT_BYTES = 32 * 2**20  # latent variables are thinned to about this size
+_log = logging.getLogger("pymc")
+
+_RETUNE = 100  # draws in which a chain that carries on learns again where to spend its moves
+_CHECKPOINTS = 10
+_FEWEST_DRAWS_TO_JUDGE = 500
 
 
-def sample(
-    model: pm.Model,
-    draws: int,
-    tune: int,
-    chains: int,
-    cores: int | None,
-    random_seed: Any,
-    progressbar: bool,
-    **options: Any,
-) -> xr.DataTree:
-    """See ``GraphModel.fit``."""
-    claim = next(rv.tag.dcg for rv in model.free_RVs if hasattr(rv.tag, "dcg"))
-    shared = [rv.name for rv in model.free_RVs if rv.ndim == 0]
-    names = [
-        variable.name for variable in model.deterministics if variable.name not in claim.latents
-    ] + shared
-    latents = _Latents(model, sorted(claim.latents), draws, tune, chains)
-    with threadpool_limits(1):
-        idata = pm.sample(
-            draws,
-            tune=tune,
-            chains=chains,
-            cores=cores or os.cpu_count() or 1,
-            blas_cores=None,
-            random_seed=random_seed,
-            progressbar=progressbar,
-            quiet=not progressbar,
-            model=model,
-            var_names=names,
-            callback=latents.record,
-            compute_convergence_checks=False,
-            **options,
-        )
-    if claim.latents:
-        idata["latent"] = latents.dataset()
-    if message := brief_warning(idata):
-        warnings.warn(message, stacklevel=3)
-    return idata
+@dataclass
+class Fit:
+    """The settings of ``GraphModel.fit``."""
 
+    model: pm.Model
+    draws: int
+    tune: int
+    chains: int
+    cores: int | None
+    random_seed: Any
+    progressbar: bool
+    effort: int | None
+    checkpoint: str | os.PathLike[str] | None
+    options: dict[str, Any]
 
-class _Latents:
-    """Keeps every ``thinning``-th draw of the variables that have a value for each subject or cell."""
+    def __post_init__(self) -> None:
+        for name, least in {"draws": 1, "tune": 0, "chains": 1, "cores": 1, "effort": 1}.items():
+            value = getattr(self, name)
+            if not (isinstance(value, Integral) and value >= least) and not (
+                value is None and name in ("cores", "effort")
+            ):
+                raise ValueError(f"{name}={value!r} must be a whole number, {least} or more.")
+        check_result_size(self.model, self.draws, self.tune, self.chains)
+        if self.checkpoint is not None and not Path(self.checkpoint).parent.is_dir():
+            raise ValueError(f"The folder of checkpoint={str(self.checkpoint)!r} does not exist.")
+        self.step = graph_step(self.model)
+        self.seed = self.random_seed
+        if not isinstance(self.seed, Integral):
+            self.seed = pm.util.get_random_generator(self.seed).integers(2**62)
 
-    def __init__(self, model: pm.Model, names: list[str], draws: int, tune: int, chains: int) -> None:
-        self.model, self.tune, self.values = model, tune, Values(model, ())
-        self.dims = {name: model.named_vars_to_dims[name] for name in names}
-        size = 8 * sum(np.prod([len(model.coords[dim]) for dim in dims]) for dims in self.dims.values())
-        self.thinning = int(np.clip(np.ceil(size * draws * chains / LATENT_BYTES), 1, max(1, draws // 10)))
-        self.kept: dict[int, list[dict[str, Any]]] = defaultdict(list)
+    def run(self, idata: xr.DataTree | None = None) -> xr.DataTree:
+        """Sample until the result, which may already hold some, has ``draws`` draws."""
+        if idata is None and self.checkpoint is not None and Path(self.checkpoint).exists():
+            idata = xr.load_datatree(self.checkpoint)
+        if idata is not None:
+            check_same_model(idata, self.model)
+            self.seed = idata.attrs["random_seed"]
+        self.step.warm_up()
+        idata, interrupted = self._rounds(idata)
+        chains, draws = (idata["posterior"].sizes[dim] for dim in ("chain", "draw"))
+        if interrupted:
+            warnings.warn(
+                f"Interrupted: the result has {draws} draws in each of {chains} chains. model.extend(idata) adds more.",
+                stacklevel=3,
+            )
+        if message := brief_warning(idata):
+            warnings.warn(message, stacklevel=3)
+        return idata
 
-    def record(self, trace: Any, draw: Any) -> None:
-        if not draw.tuning and (draw.draw_idx - self.tune) % self.thinning == 0:
-            self.values.point = draw.point
-            self.kept[draw.chain].append({name: np.array(self.values[name]) for name in self.dims})
+    def _rounds(self, idata: xr.DataTree | None) -> tuple[xr.DataTree, bool]:
+        """The result, and whether Ctrl-C cut it short."""
+        while True:
+            made = 0 if idata is None else idata["posterior"].sizes["draw"]
+            effort = (self.effort or 1) if idata is None else int(idata.attrs["effort"])
+            if idata is not None and made >= self.draws:
+                if (raised := self._raised_effort(idata, effort)) == effort:
+                    return idata, False
+                made, effort = 0, raised  # the draws so far become warm-up
+            count = min(self.draws - made, math.ceil(self.draws / (_CHECKPOINTS if self.checkpoint else 1)))
+            try:
+                more = self._stretch(idata, made, count, effort)
+            except KeyboardInterrupt:
+                if idata is None:
+                    raise
+                return idata, True
+            chains = self.chains if idata is None else idata["posterior"].sizes["chain"]
+            if (more["posterior"].sizes["chain"], more["posterior"].sizes["draw"]) != (chains, count):
+                can_join = made and more["posterior"].sizes["chain"] == chains
+                return (more if idata is None else append_draws(idata, more) if can_join else idata), True
+            idata = append_draws(idata, more) if idata is not None and made else more
+            if self.checkpoint is not None:
+                save_atomically(idata, Path(self.checkpoint))
 
-    def dataset(self) -> xr.Dataset:
-        chains = [self.kept[chain] for chain in sorted(self.kept)]
-        variables = {
-            name: (("chain", "draw", *dims), np.array([[draw[name] for draw in chain] for chain in chains]))
-            for name, dims in self.dims.items()
-        }
-        coords = {dim: np.array(self.model.coords[dim]) for dims in self.dims.values() for dim in dims}
-        coords |= {"chain": np.arange(len(chains)), "draw": self.thinning * np.arange(len(chains[0]))}
-        return xr.Dataset(variables, coords, {"thinning": self.thinning})
+    def _stretch(self, before: xr.DataTree | None, made: int, count: int, effort: int) -> xr.DataTree:
+        options = {"chains": self.chains, "random_seed": int(self.seed), "tune": self.tune} | self.options
+        if before is not None:
+            starts = last_values(before)
+            options |= {
+                "chains": len(starts),
+                "initvals": starts,
+                "tune": min(self.tune, _RETUNE if made else 2 * _RETUNE),
+            }
+            options["random_seed"] = np.random.default_rng([int(self.seed), effort, made])
+        thinning = latent_thinning(self.model, self.draws, options["chains"])
+        if before is not None and made and "latent" in before.children:
+            thinning = int(before["latent"].attrs["thinning"])
+        self.step.effort = effort
+        cores = self.cores or joblib.cpu_count()
+        options = {
+            "draws": count,
+            "cores": cores,
+            "progressbar": self.progressbar,
+            "quiet": not self.progressbar,
+        } | options
+        idata = run_chains(self.model, self.step, thinning=thinning, first_draw=made, **options)
+        idata.attrs |= {"random_seed": int(self.seed), "effort": effort}
+        return compress(idata)
+
+    def _raised_effort(self, idata: xr.DataTree, effort: int) -> int:
+        most = self.step.most_effort
+        if self.effort or self.chains == 1 or self.draws < _FEWEST_DRAWS_TO_JUDGE or 2 * effort > most:
+            return effort
+        if (shortfall := effort_shortfall(idata)) <= 1:
+            return effort
+        wanted = max(2 * effort, math.ceil(min(1.5 * shortfall, 1e3) * effort))
+        raised = most if 2 * wanted > most else wanted
+        if self.progressbar:
+            _log.info(f"The chains do not agree closely enough yet. Carrying on with effort={raised}.")
+        return raised

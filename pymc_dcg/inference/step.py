@@ -1,5 +1,7 @@
 """What the step methods of both models share: claiming variables, guarding the model, starting a chain."""
 
+import math
+import warnings
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -16,6 +18,8 @@ from pymc_dcg.inference.edge_priors import edge_variables
 from pymc_dcg.inference.layout import EdgeLayout, NoiseLayout
 from pymc_dcg.inference.noise_state import noise_variables
 from pymc_dcg.inference.values import Point, Values
+
+_LARGE_CHAIN_BYTES = 2**28
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,9 +72,19 @@ class GraphStep(BlockedStep):
         claimed = hasattr(var.tag, "dcg") and var.tag.dcg.step == cls.name
         return Competence.IDEAL if claimed else Competence.INCOMPATIBLE
 
+    most_effort = 1  # the most that fit may raise `effort` to, which a subclass sets by the cost of a draw
+
     def __init__(
-        self, vars: Sequence[Any], *, model: pm.Model | None = None, rng: Any = None, **unused: Any
+        self,
+        vars: Sequence[Any],
+        *,
+        model: pm.Model | None = None,
+        rng: Any = None,
+        effort: int = 1,
+        keeps_latents: bool = True,
+        **unused: Any,
     ) -> None:
+        """``effort`` multiplies the work for each draw. ``keeps_latents`` says that PyMC stores every variable."""
         model = pm.modelcontext(model)
         self.vars = pm.util.get_value_vars_from_user_vars(vars, model)
         rvs = [
@@ -80,11 +94,18 @@ class GraphStep(BlockedStep):
         claim: Claim = rvs[0].tag.dcg
         _check_unchanged(model, claim, rvs)
         self.layout, self.values = claim.layout, Values(model, [rv.name for rv in rvs])
+        self.effort, self.stored_bytes = effort, draw_bytes(model, model.unobserved_RVs) * keeps_latents
         self.rng, self.tune, self.started = np.random.default_rng(rng), True, False
 
     def setup_chain(self, rng: Generator, tune: int, draws: int) -> None:
         super().setup_chain(rng, tune, draws)
         self.tune, self.tune_steps, self.started = tune > 0, tune, False
+        if (size := self.stored_bytes * (tune + draws)) > _LARGE_CHAIN_BYTES:
+            warnings.warn(
+                f"pm.sample() stores every latent variable for every draw: {size / 2**30:.1f} GiB for each "
+                "chain. Use model.fit(), which thins them.",
+                stacklevel=2,
+            )
 
     def step(self, point: Point) -> tuple[Point, list[dict[str, Any]]]:
         self.values.point = dict(
@@ -96,6 +117,9 @@ class GraphStep(BlockedStep):
         stats = self.advance()
         return self.values.point, [stats]
 
+    def warm_up(self) -> None:
+        """Compile or load the kernels, so that chains forked from this process need not each do it."""
+
     @abstractmethod
     def begin_chain(self) -> None:
         """Reset all that is learned in a chain, and replace PyMC's blank start with a good one."""
@@ -103,6 +127,25 @@ class GraphStep(BlockedStep):
     @abstractmethod
     def advance(self) -> dict[str, Any]:
         """Move ``self.values`` to the next draw, and return the sampler statistics."""
+
+
+def find_claim(model: pm.Model) -> Claim:
+    return next(rv.tag.dcg for rv in model.free_RVs if hasattr(rv.tag, "dcg"))
+
+
+def graph_step(model: pm.Model) -> GraphStep:
+    """The step of a built model, for a caller that stores the latent variables itself."""
+    kind = next(kind for kind in GraphStep.__subclasses__() if kind.name == find_claim(model).step)
+    return kind([rv for rv in model.free_RVs if hasattr(rv.tag, "dcg")], model=model, keeps_latents=False)  # type: ignore[abstract]
+
+
+def draw_bytes(model: pm.Model, variables: Iterable[Any]) -> int:
+    """The memory that one draw of these variables takes."""
+    return sum(
+        np.dtype(variable.dtype).itemsize
+        * math.prod(len(model.coords[dim]) for dim in model.named_vars_to_dims.get(variable.name, ()))
+        for variable in variables
+    )
 
 
 def _terms(model: pm.Model) -> list[str]:

@@ -42,7 +42,7 @@ class Values:
     def __init__(self, model: pm.Model, owned: Collection[str]) -> None:
         self.model, self.owned = model, frozenset(owned)
         self.point: Point = {}
-        self._data = {data.name: data.get_value(borrow=True) for data in model.data_vars}
+        self._data = {data.name: data.get_value(borrow=True)[()] for data in model.data_vars}
         self._free = {
             rv.name: (model.rvs_to_values[rv].name, rv.dtype, *_TRANSFORMS[kind])
             for rv in model.free_RVs

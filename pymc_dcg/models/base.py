@@ -1,6 +1,8 @@
 """What both models share: describe, build, fit."""
 
+import os
 from abc import ABC, abstractmethod
+from numbers import Integral
 from textwrap import indent
 from typing import Any
 
@@ -9,10 +11,10 @@ import pymc as pm
 import xarray as xr
 from pymc.sampling.mcmc import assign_step_methods
 
-from pymc_dcg.inference.sampling import sample
+from pymc_dcg.inference.sampling import Fit
 from pymc_dcg.models.hyperpriors import data
 from pymc_dcg.models.priors import Priors
-from pymc_dcg.schema import DESCRIPTION_DIM, write_description
+from pymc_dcg.schema import DESCRIPTION_DIM, read_description, write_description
 
 
 class GraphModel(ABC):
@@ -44,9 +46,12 @@ class GraphModel(ABC):
         cores: int | None = None,
         random_seed: Any = None,
         progressbar: bool = True,
+        *,
+        effort: int | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
         **options: Any,
     ) -> xr.DataTree:
-        """Sample the posterior, and warn if the run should not be trusted.
+        """Sample the posterior, and warn if the run should not be trusted. Ctrl-C keeps the draws so far.
 
         Parameters
         ----------
@@ -54,6 +59,11 @@ class GraphModel(ABC):
             As in ``pm.sample``. A seed gives the same draws on any number of cores.
         cores : int
             Chains run at once; by default as many as there are processors.
+        effort : int
+            Multiplies the work for each draw. By default it starts at 1, and if two or more chains of
+            at least 500 draws mix too slowly they carry on with more, up to minutes in all.
+        checkpoint : path
+            Save the result there after each tenth of the draws, and resume from it if it exists.
 
         Returns
         -------
@@ -61,7 +71,22 @@ class GraphModel(ABC):
             ``posterior`` is in the table's units. Variables with a value for each subject or cell are
             in ``latent``, thinned if they are large; its attribute ``thinning`` says by how much.
         """
-        return sample(self.build(), draws, tune, chains, cores, random_seed, progressbar, **options)
+        return Fit(
+            self.build(), draws, tune, chains, cores, random_seed, progressbar, effort, checkpoint, options
+        ).run()
+
+    def extend(
+        self, idata: xr.DataTree, draws: int = 1000, cores: int | None = None, progressbar: bool = True
+    ) -> xr.DataTree:
+        """Return a new result: ``idata``, a fit of this model, with ``draws`` more draws in each chain."""
+        read_description(idata)
+        sizes, effort = idata["posterior"].sizes, int(idata.attrs.get("effort", 1))
+        if not (isinstance(draws, Integral) and draws > 0):
+            raise ValueError(f"draws={draws!r} must be a whole number, 1 or more.")
+        total = sizes["draw"] + draws
+        return Fit(self.build(), total, 500, sizes["chain"], cores, None, progressbar, effort, None, {}).run(
+            idata
+        )
 
     def _prior_lines(self) -> list[str]:
         return self.priors.lines()

@@ -8,14 +8,15 @@ import pytensor.tensor as pt
 
 from pymc_dcg.data import Panel
 from pymc_dcg.inference.kernels.entries import ENTRY_EXTRA_DF, ENTRY_SCALE
-from pymc_dcg.inference.kernels.linear import Flags, Floats
+from pymc_dcg.inference.kernels.linear import Flags
 from pymc_dcg.inference.layout import LongitudinalLayout, PlacedEdges, VisitDesign
 from pymc_dcg.inference.longitudinal_step import LongitudinalStep
 from pymc_dcg.models.edge_priors import AlwaysPresent, Candidates, EdgePrior, create_edges
 from pymc_dcg.models.hyperpriors import data
 from pymc_dcg.models.jacobian import jacobian_potential
-from pymc_dcg.models.noise import create_noise, tie_floor
+from pymc_dcg.models.noise import create_noise
 from pymc_dcg.models.priors import Priors
+from pymc_dcg.models.ties import find_ties
 from pymc_dcg.models.visit_design import Regressors
 from pymc_dcg.schema import EdgeStatus
 
@@ -41,7 +42,7 @@ def coefficient_groups(regressors: Regressors, status: Any, priors: Priors) -> d
         for name, (prior, pooled) in priors.edge_groups().items()
     }
     wanted["means"] = (AlwaysPresent(), ~is_cause & (column < first_factor))
-    wanted["loadings"] = (priors.subject_loadings, (column >= first_factor) & (column < width - 1))
+    wanted["loadings"] = (priors.loadings(len(outcomes)), (column >= first_factor) & (column < width - 1))
     wanted["level"] = (AlwaysPresent(priors.intercept_sd), column == width - 1)
     groups = {}
     for name, (prior, covered) in wanted.items():
@@ -60,7 +61,7 @@ def add_longitudinal_density(panel: Panel, regressors: Regressors, status: Any, 
     model, design = pm.modelcontext(None), regressors.design
     theta, included, placed = _coefficients(coefficient_groups(regressors, status, priors))
     noise, noises = create_noise(
-        priors.noise_families(panel.outcomes), panel.outcomes, _floors(panel, design)
+        priors.noise_families(panel.outcomes), panel.outcomes, find_ties(panel, design.unit)
     )
     table, latents = _visit_table(panel, regressors)
 
@@ -97,13 +98,6 @@ def _coefficients(
         index[places] = taken + np.arange(len(candidates))
         taken += len(candidates)
     return pt.concatenate(effects)[index], pt.concatenate(indicators)[index], tuple(placed)
-
-
-def _floors(panel: Panel, design: VisitDesign) -> Floats:
-    """Errors are tied where an outcome is, and where it repeats its last value."""
-    follows = np.flatnonzero(panel.position > 0)
-    floors = [max(tie_floor(y), tie_floor(y[follows] - y[follows - 1])) for y in panel.y.T]
-    return floors / design.unit[: len(floors)]
 
 
 def _visit_table(panel: Panel, regressors: Regressors) -> tuple[pt.TensorVariable, list[str]]:

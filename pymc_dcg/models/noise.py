@@ -8,10 +8,10 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from pymc_dcg.inference.kernels.linear import Floats
 from pymc_dcg.inference.kernels.noise import LAPLACE, MIXTURE, STUDENT_T
 from pymc_dcg.inference.layout import NoiseLayout
 from pymc_dcg.models.hyperpriors import Declaration, Hyperprior, check_hyperprior, data, hyperparameter
+from pymc_dcg.models.ties import Ties
 
 MAX_COMPONENTS = 20
 
@@ -40,7 +40,7 @@ class Laplace(Declaration):
     def __post_init__(self) -> None:
         check_hyperprior(self, "scale", "positive")
 
-    def create_variables(self, name: str, dim: str, floor: Floats) -> NoiseVariables:
+    def create_variables(self, name: str, dim: str, ties: Ties) -> NoiseVariables:
         scale = hyperparameter(f"{name}_scale", self.scale, (dim,))
         return NoiseVariables(
             lambda errors: pm.logp(pm.Laplace.dist(0, scale), errors), pt.zeros_like(scale), scale
@@ -59,7 +59,7 @@ class StudentT(Declaration):
         check_hyperprior(self, "df", "positive")
         check_hyperprior(self, "scale", "positive")
 
-    def create_variables(self, name: str, dim: str, floor: Floats) -> NoiseVariables:
+    def create_variables(self, name: str, dim: str, ties: Ties) -> NoiseVariables:
         scale = hyperparameter(f"{name}_scale", self.scale, (dim,))
         df = hyperparameter(f"{name}_df", self.df, (dim,))
         law = pm.StudentT.dist(df, mu=0, sigma=scale)
@@ -84,6 +84,9 @@ class GaussianMixture(Declaration):
         The sd of the components' centres, and each component's own sd, in units of the scale.
     concentration : number or distribution
         Of the symmetric Dirichlet prior of the weights.
+    gaussian_if_coarse : bool
+        Give plain Gaussian errors to an outcome with about seven values or fewer, such as a rating.
+        Its errors take their shape from the scale's steps and ends, which say nothing of direction.
     """
 
     components: int = 4
@@ -92,6 +95,7 @@ class GaussianMixture(Declaration):
     loc_sd: Hyperprior = 1.0
     spread: Hyperprior = field(default_factory=lambda: pm.LogNormal.dist(-0.3, 0.7))
     concentration: Hyperprior = 1.0
+    gaussian_if_coarse: bool = True
     label: ClassVar[str] = "mixture"
 
     def __post_init__(self) -> None:
@@ -103,18 +107,19 @@ class GaussianMixture(Declaration):
         for name in ("scale", "loc_sd", "spread", "concentration"):
             check_hyperprior(self, name, "positive")
 
-    def create_variables(self, name: str, dim: str, floor: Floats) -> NoiseVariables:
+    def create_variables(self, name: str, dim: str, ties: Ties) -> NoiseVariables:
         pm.modelcontext(None).add_coord("component", np.arange(self.components))
         dims = (dim, "component")
         scale = hyperparameter(f"{name}_scale", self.scale, (dim,))
         chance = hyperparameter(f"{name}_gaussian_probability", self.gaussian)
-        gaussian = pm.Bernoulli(f"{name}_gaussian", chance, dims=dim, dtype="int8")
+        coarse = data(f"{name}_coarse", (self.gaussian_if_coarse & ties.coarse).astype(np.int8), (dim,))
+        gaussian = pm.Bernoulli(f"{name}_gaussian", pt.switch(coarse, 1.0, chance), dims=dim, dtype="int8")
         concentration = hyperparameter(f"{name}_concentration", self.concentration)
         weight = pm.Dirichlet(f"{name}_weight", concentration * np.ones(self.components), dims=dims)
         loc = pm.Normal(f"{name}_loc", 0, hyperparameter(f"{name}_loc_sd", self.loc_sd), dims=dims)
         spread = hyperparameter(f"{name}_spread", self.spread, dims)
         # A component could otherwise shrink onto a tied value, where the likelihood has no bound.
-        wide_enough = scale * spread.min(-1) >= data(f"{name}_floor", floor, (dim,))
+        wide_enough = scale * spread.min(-1) >= data(f"{name}_floor", ties.floor, (dim,))
         pm.Potential(f"{name}_above_floor", pt.switch(wide_enough | pt.eq(gaussian, 1), 0.0, -np.inf).sum())
 
         plain = gaussian[:, None]
@@ -137,15 +142,17 @@ _CODES = {"mixture": MIXTURE, "laplace": LAPLACE, "student_t": STUDENT_T}
 
 
 def create_noise(
-    families: Sequence[NoiseFamily], labels: Sequence[str], floor: Floats
+    families: Sequence[NoiseFamily], labels: Sequence[str], ties: Ties | None = None
 ) -> tuple[NoiseVariables, tuple[NoiseLayout, ...]]:
     """Create the noise of equations with these ``labels``, and record its shapes under the names of a result."""
     model, groups = pm.modelcontext(None), _group(families)
-    layouts, parts = [], []
+    layouts, parts, ties = [], [], ties or Ties(np.zeros(len(labels)), np.zeros(len(labels), bool))
     for number, (family, rows) in enumerate(groups.items()):
         name = "errors" if len(groups) == 1 else f"errors{number + 1}"
         model.add_coord(f"{name}_equation", [labels[row] for row in rows])
-        parts.append(family.create_variables(name, f"{name}_equation", floor[rows]))
+        parts.append(
+            family.create_variables(name, f"{name}_equation", Ties(ties.floor[rows], ties.coarse[rows]))
+        )
         layouts.append(NoiseLayout(name, _CODES[family.label], np.array(rows)))
 
     def gather(values: dict[int, Any]) -> pt.TensorVariable:
@@ -182,15 +189,3 @@ def _group(families: Sequence[NoiseFamily]) -> dict[NoiseFamily, list[int]]:
     for rows in by_identity.values():
         groups.setdefault(families[rows[0]], []).extend(rows)
     return {family: sorted(rows) for family, rows in groups.items()}
-
-
-def tie_floor(values: Floats) -> float:
-    """Half the step at which ``values`` look rounded, judged by how often two are equal; 0 without ties."""
-    values = values[np.isfinite(values)]
-    if len(values) < 2:
-        return 0.0
-    sd = values.std()
-    counts = np.unique(np.round(values / (sd or 1.0), 9), return_counts=True)[1]
-    collision = (counts * (counts - 1.0)).sum() / (len(values) * (len(values) - 1.0))
-    # For a rounded Gaussian, that chance is the step over 2 sqrt(pi) sd.
-    return float(sd * min(np.sqrt(np.pi) * collision, 0.5))

@@ -7,7 +7,7 @@ import numpy as np
 import pymc as pm
 
 from pymc_dcg.data.names import unknown_name
-from pymc_dcg.models.edge_priors import Candidates, EdgePrior, SpikeSlab
+from pymc_dcg.models.edge_priors import AlwaysPresent, Candidates, EdgePrior, SpikeSlab
 from pymc_dcg.models.hyperpriors import Declaration, Hyperprior, check_hyperprior, describe
 from pymc_dcg.models.noise import GaussianMixture, Laplace, NoiseFamily, StudentT
 
@@ -27,7 +27,8 @@ class Priors(Declaration):
     instantaneous, lagged, own_lags, covariates : edge prior
         ``own_lags``, an outcome's effect on its own later values, defaults to ``lagged``.
     subject_loadings : edge prior
-        Of the outcomes' loadings on the latent factors that make up the subject effects.
+        Of the outcomes' loadings on the latent factors that make up the subject effects. By
+        default normal with a learned sd, and past eight outcomes a spike and slab, for speed.
     intercept_sd : number or distribution
 
     Examples
@@ -42,7 +43,7 @@ class Priors(Declaration):
     lagged: EdgePrior | None = None
     own_lags: EdgePrior | None = None
     covariates: EdgePrior | None = None
-    subject_loadings: EdgePrior = field(default_factory=lambda: SpikeSlab(pm.Beta.dist(1, 1), 0.3))
+    subject_loadings: EdgePrior | None = None
     intercept_sd: Hyperprior = 10.0
 
     def __post_init__(self) -> None:
@@ -52,7 +53,7 @@ class Priors(Declaration):
             wrong = isinstance(prior, type | GaussianMixture | Laplace | StudentT) or not isinstance(
                 prior, EdgePrior
             )
-            if wrong and not (prior is None and kind in EDGE_KINDS):
+            if wrong and not (prior is None and kind != "edges"):
                 raise TypeError(f"Priors({kind}={prior!r}) is not an edge prior, such as SpikeSlab().")
         if isinstance(self.noise, Mapping):
             object.__setattr__(self, "noise", {str(name): family for name, family in self.noise.items()})
@@ -69,9 +70,15 @@ class Priors(Declaration):
             return own
         return self.of_kind("lagged") if kind == "own_lags" else self.edges
 
+    def loadings(self, outcomes: int) -> EdgePrior:
+        """The prior of the subject effects' loadings."""
+        if self.subject_loadings is not None:
+            return self.subject_loadings
+        return AlwaysPresent(pm.HalfNormal.dist(0.5)) if outcomes <= 8 else SpikeSlab(pm.Beta.dist(1, 1), 0.3)
+
     def lines(self) -> list[str]:
         """Every prior, defaults spelt out, one to a line."""
-        others = {name: getattr(self, name) for name in ("noise", "subject_loadings", "intercept_sd")}
+        others = {name: getattr(self, name) for name in ("noise", "intercept_sd")}
         return [
             f"{name}: {describe(prior)}"
             for name, prior in ({kind: self.of_kind(kind) for kind in EDGE_KINDS} | others).items()

@@ -72,7 +72,7 @@ def mixing_labels(edges: EdgeDraws) -> np.ndarray:
 
 
 def ess_and_r_hat(
-    draws: np.ndarray, ess_method: str = "bulk", r_hat_method: str = "rank"
+    draws: np.ndarray, ess_method: str = "bulk", r_hat_method: str | None = "rank"
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return ArviZ's ESS and R-hat of (chain, draw, column); NaN where there are too few draws or chains."""
     n_chains, n_draws, n_columns = draws.shape
@@ -82,6 +82,26 @@ def ess_and_r_hat(
         # Chains frozen at different values have no variance within them, and so an infinite R-hat.
         with np.errstate(divide="ignore", invalid="ignore"):
             ess = array_stats.ess(by_column, method=ess_method)
-            if n_chains > 1:
+            if n_chains > 1 and r_hat_method:
                 r_hat = array_stats.rhat(by_column, method=r_hat_method)
     return ess, r_hat
+
+
+def effort_shortfall(idata: xr.DataTree) -> float:
+    """Return how many times more work each draw needs, 1 or less where the chains mix well enough.
+
+    Enough, for four chains of 1,000 draws, is that they agree within 0.12 on every edge, that no
+    probability has a Monte Carlo error above 0.025, and that each probable effect has an ESS of 420.
+    """
+    edges = EdgeDraws(idata)
+    chains, draws, _ = edges.present.shape
+    probability = edges.probability
+    doubtful = np.flatnonzero((probability > 0.02) & (probability < 0.98))
+    edge_ess = ess_and_r_hat(edges.present[..., doubtful], "mean", None)[0]
+    effect_ess = ess_and_r_hat(edges.coefficients(np.flatnonzero(probability > 0.5)), "bulk", None)[0]
+    shortfalls = [
+        (np.ptp(edges.chain_probability, axis=0) / 0.12) ** 2 * min(1, draws / 1000),
+        (probability * (1 - probability))[doubtful] / edge_ess / 0.025**2 * chains * draws / 4000,
+        420 / effect_ess * chains * draws / 4000,
+    ]
+    return float(np.nanmax(np.concatenate(shortfalls)))

@@ -12,9 +12,10 @@ from pymc_dcg.inference.kernels.equations import PRIOR_DEFAULTS, SLAB, SPIKE, Eq
 from pymc_dcg.inference.kernels.jit import kernel
 from pymc_dcg.inference.kernels.linear import Flags, Floats, Ints, copy_into, fill_errors, positions
 from pymc_dcg.inference.kernels.network import NO_PATH, Errors, Network, columns_of, set_row, stand_in
-from pymc_dcg.inference.kernels.newton import move_given_response
+from pymc_dcg.inference.kernels.newton import move_coefficients
 from pymc_dcg.inference.kernels.noise import Noises, log_density, noise_of
-from pymc_dcg.inference.kernels.noise_updates import reshape_noise, update_noise
+from pymc_dcg.inference.kernels.noise_shapes import reshape_noise
+from pymc_dcg.inference.kernels.noise_updates import update_noise
 from pymc_dcg.inference.kernels.stability import is_stable
 
 # A move is (kind, first, second).
@@ -164,20 +165,14 @@ def _refine(network: Network, errors: Errors, noises: Noises, node: int, rng: Ge
         included[0, a + 1], prior[0, a + 1, SLAB] = True, network.intercept_precision
         if column < len(network.inverse):
             prior[0, a + 1, SLAB] = network.prior[node, column // size, SLAB]
-    alone, pinned, backwards = (
-        Equations(z, theta, included, prior),
-        np.zeros(width, np.bool_),
-        rng.random() < 0.5,
-    )
+    alone, backwards = Equations(z, theta, included, prior), rng.random() < 0.5
     for k in range(size):
         q, response = node * size + (size - 1 - k if backwards else k), np.zeros(width)
         for a, column in enumerate(columns):
             theta[0, a + 1] = network.theta[q, column]
             if column < len(network.inverse) and abs(network.inverse[column, q]) > NO_PATH:
                 response[a + 1], on_cycle = network.inverse[column, q], True
-        move_given_response(
-            alone, len(theta) - 1, noise_of(noises, q), errors.value[q], pinned, response, rng
-        )
+        move_coefficients(alone, len(theta) - 1, noise_of(noises, q), errors.value[q], response, rng)
         set_row(network, q, columns, theta[0, 1:])
         stand_in(network, errors, noise_of(noises, q), q)
     return on_cycle

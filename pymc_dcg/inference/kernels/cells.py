@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-import numpy as np
 from numpy.random import Generator
 
 from pymc_dcg.inference.kernels.entries import Entries
 from pymc_dcg.inference.kernels.equations import Equations
 from pymc_dcg.inference.kernels.jit import kernel
 from pymc_dcg.inference.kernels.linear import Floats, Ints
+from pymc_dcg.inference.kernels.scales import overrelaxed_change
 
 
 class Cells(NamedTuple):
@@ -61,6 +61,6 @@ def update_cells(
                     curvature += slope**2
                     gradient += slope * entries.errors[r, i]
             if not drawn:
-                change = rng.standard_normal() / np.sqrt(curvature) - gradient / curvature
+                change = overrelaxed_change(-gradient, curvature, rng.standard_normal())
         cells.value[cell] += change
     place_cells(cells, equations.z, entries)

@@ -15,7 +15,7 @@ from pymc_dcg.inference.kernels.stability import is_stable
 @kernel
 def reverse_cycles(equations: Equations, noises: Noises, rng: Generator) -> None:
     """Try a number of reversals that grows with the graph, since most walks find no cycle."""
-    for _ in range(1 + len(equations.theta) // 4):
+    for _ in range(2 + len(equations.theta)):
         reverse_cycle(equations, noises, rng)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from pymc_dcg.inference.kernels.jit import kernel
 from pymc_dcg.inference.kernels.linear import Flags, Floats, Ints
+from pymc_dcg.inference.kernels.scales import indicator_log_prior
 
 # The last axis of Equations.prior.
 LOG_ODDS = 0  # of inclusion: -inf where forbidden, inf where required
@@ -37,11 +38,7 @@ def prior_precision(prior: Floats, included: bool) -> float:
 @kernel
 def inclusion_log_prior(prior: Floats, included: bool) -> float:
     """The log of the indicator's prior times the coefficient's prior density at zero, less log(2 pi) / 2."""
-    log_odds = prior[LOG_ODDS]
-    if np.isinf(log_odds):
-        total = 0.0 if included == (log_odds > 0) else -np.inf
-    else:
-        total = log_odds if included else 0.0
+    total = indicator_log_prior(prior[LOG_ODDS], included)
     precision = prior_precision(prior, included)
     if np.isfinite(precision):
         total += np.log(precision) / 2
@@ -81,12 +78,12 @@ def has_its_needs(included: Flags, prior: Floats) -> bool:
 
 
 @kernel
-def moving_columns(equations: Equations, q: int, also: Flags, pinned: Flags) -> Ints:
-    """The columns that are not exactly zero or are in ``also``, less the held and the ``pinned``."""
+def moving_columns(equations: Equations, q: int, also: Flags) -> Ints:
+    """The columns that are not exactly zero or are in ``also``, less the held."""
     prior, columns, count = equations.prior[q], np.empty(len(also), np.int64), 0
     for j in range(len(also)):
         present = equations.included[q, j] or np.isfinite(prior[j, SPIKE])
-        if (present or also[j]) and not (pinned[j] or prior[j, HELD]):
+        if (present or also[j]) and not prior[j, HELD]:
             columns[count] = j
             count += 1
     return columns[:count]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import numba
+from numba.core import event
 from numba.extending import is_jitted
 
 
@@ -26,7 +27,9 @@ def _compile[F: Callable[..., Any]](function: F, fastmath: bool) -> F:
     # numba notices edits to a kernel's own file only. The cache is filed under the qualified name,
     # so a digest there also renews it when a kernel that this one calls has changed.
     function.__qualname__ += f"_{_source_digest(function.__module__)}"
-    compiled = numba.njit(function, fastmath=fastmath, error_model="numpy", no_cfunc_wrapper=True)
+    # Only other kernels call a private one, so it can do without the wrapper that Python needs.
+    wrappers = {"no_cfunc_wrapper": True, "no_cpython_wrapper": function.__name__.startswith("_")}
+    compiled = numba.njit(function, fastmath=fastmath, error_model="numpy", **wrappers)
     with suppress(RuntimeError):  # nowhere to write: compile in each process
         compiled.enable_caching()
     return cast(F, compiled)
@@ -40,3 +43,23 @@ def _source_digest(name: str) -> str:
     for other in sorted(imported):
         digest.update(_source_digest(other).encode())
     return digest.hexdigest()[:8]
+
+
+class _CompilingNotice(event.Listener):
+    """Says once why the first run is slow. numba raises this event only when its cache has nothing."""
+
+    told = False
+
+    def on_start(self, happening: Any) -> None:
+        if not self.told and str(happening.data["dispatcher"].__module__).startswith(__package__):
+            self.told = True
+            print(
+                "pymc-dcg is compiling its sampler. This takes about a minute, the first time only.",
+                file=sys.stderr,
+            )
+
+    def on_end(self, happening: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompilingNotice())

@@ -12,7 +12,7 @@ type Floats = NDArray[np.float64]
 type Ints = NDArray[np.int64]
 type Flags = NDArray[np.bool_]
 
-_BLOCK = 2048  # observations at a time, so that the rows in use stay in the processor's cache
+_BLOCK = 256  # observations at a time, so that the rows in use stay in the processor's fastest cache
 
 
 @vector_kernel
@@ -37,52 +37,62 @@ def copy_into(target: Floats, source: Floats) -> None:
 
 
 @vector_kernel
-def _add_products(z: Floats, columns: Ints, start: int, vector: Floats, out: Floats) -> None:
-    stop, done = start + len(vector), 0
-    while done + 4 <= len(columns):  # four at once share each load of the vector
-        z0, z1 = z[columns[done], start:stop], z[columns[done + 1], start:stop]
-        z2, z3 = z[columns[done + 2], start:stop], z[columns[done + 3], start:stop]
-        sum0 = sum1 = sum2 = sum3 = 0.0
+def project(z: Floats, columns: Ints, vector: Floats) -> Floats:
+    """Return ``z[columns] @ vector``."""
+    out, last = np.empty(len(columns) + 2), len(columns) - 1
+    for a in range(0, len(columns), 3):  # three at once share each load of the vector
+        z0, z1, z2 = z[columns[a]], z[columns[min(a + 1, last)]], z[columns[min(a + 2, last)]]
+        sum0 = sum1 = sum2 = 0.0
         for i in range(len(vector)):
             sum0 += vector[i] * z0[i]
             sum1 += vector[i] * z1[i]
             sum2 += vector[i] * z2[i]
-            sum3 += vector[i] * z3[i]
-        out[done] += sum0
-        out[done + 1] += sum1
-        out[done + 2] += sum2
-        out[done + 3] += sum3
-        done += 4
-    for a in range(done, len(columns)):
-        out[a] += dot(z[columns[a], start:stop], vector)
-
-
-@kernel
-def project(z: Floats, columns: Ints, vector: Floats) -> Floats:
-    """Return ``z[columns] @ vector``."""
-    out = np.zeros(len(columns))
-    _add_products(z, columns, np.int64(0), vector, out)
-    return out
+        out[a], out[a + 1], out[a + 2] = sum0, sum1, sum2
+    return out[: len(columns)]
 
 
 @vector_kernel
 def gram(z: Floats, columns: Ints, weight: Floats) -> Floats:
-    """Return ``(z[columns] * weight) @ z[columns].T``; an empty ``weight`` stands for ones."""
-    size, count = len(columns), z.shape[1]
-    out, scaled = np.zeros((size, size)), np.empty(min(count, _BLOCK))
+    """Return ``(z[columns] * weight) @ z[columns].T``; an empty ``weight`` stands for ones.
+
+    Sums are taken in tiles of three by three, which is as many as stay in the processor's registers.
+    """
+    size, count, last = len(columns), z.shape[1], len(columns) - 1
+    sums, left, ones = np.zeros((size + 2, size + 2)), np.empty((3, _BLOCK)), np.ones(_BLOCK)
     for start in range(0, count, _BLOCK):
         stop = min(count, start + _BLOCK)
-        for a in range(size):
-            row = z[columns[a], start:stop]
-            if len(weight):
-                part = weight[start:stop]
-                for i in range(len(row)):
-                    scaled[i] = row[i] * part[i]
-                row = scaled[: len(row)]
-            _add_products(z, columns[: a + 1], start, row, out[a])
+        part = weight[start:stop] if len(weight) else ones[: stop - start]
+        for a in range(0, size, 3):
+            for k in range(3):
+                row = z[columns[min(a + k, last)], start:stop]
+                for i in range(len(part)):
+                    left[k, i] = row[i] * part[i]
+            for b in range(0, a + 1, 3):
+                z0, z1 = z[columns[b], start:stop], z[columns[min(b + 1, last)], start:stop]
+                z2 = z[columns[min(b + 2, last)], start:stop]
+                s00 = s01 = s02 = s10 = s11 = s12 = s20 = s21 = s22 = 0.0
+                for i in range(len(part)):
+                    s00, s01, s02 = (
+                        s00 + left[0, i] * z0[i],
+                        s01 + left[0, i] * z1[i],
+                        s02 + left[0, i] * z2[i],
+                    )
+                    s10, s11, s12 = (
+                        s10 + left[1, i] * z0[i],
+                        s11 + left[1, i] * z1[i],
+                        s12 + left[1, i] * z2[i],
+                    )
+                    s20, s21, s22 = (
+                        s20 + left[2, i] * z0[i],
+                        s21 + left[2, i] * z1[i],
+                        s22 + left[2, i] * z2[i],
+                    )
+                for k, value in enumerate((s00, s01, s02, s10, s11, s12, s20, s21, s22)):
+                    sums[a + k // 3, b + k % 3] += value
+    out = np.empty((size, size))
     for a in range(size):
-        for b in range(a):
-            out[b, a] = out[a, b]
+        for b in range(a + 1):
+            out[a, b] = out[b, a] = sums[a, b]
     return out
 
 
@@ -126,6 +136,31 @@ def solve_upper(factor: Floats, vector: Floats) -> None:
         value = vector[a] = vector[a] / factor[a, a]
         for b in range(a):
             vector[b] -= factor[a, b] * value
+
+
+@vector_kernel
+def inverse_from_factor(factor: Floats, size: int) -> Floats:
+    """The inverse of the matrix whose Cholesky factor is the leading lower triangle of ``factor``."""
+    inverse = np.empty((size, size))
+    for a in range(size - 1, -1, -1):
+        for b in range(size - 1, a - 1, -1):
+            rest = 1 / factor[a, a] if a == b else 0.0
+            for c in range(a + 1, size):
+                rest -= factor[c, a] * inverse[b, c]
+            inverse[a, b] = inverse[b, a] = rest / factor[a, a]
+    return inverse
+
+
+@kernel
+def square_root_rows(z: Floats) -> Floats:
+    """A square matrix whose rows have the same products with each other as those of ``z``."""
+    root = gram(z, np.arange(len(z)), z[0, :0])
+    for a in range(len(z)):
+        root[a, a] *= 1 + 1e-13  # rows may be collinear
+    cholesky(root, len(z))
+    for a in range(len(z)):
+        root[a, a + 1 :].fill(0.0)
+    return root
 
 
 @kernel

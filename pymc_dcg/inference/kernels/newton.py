@@ -12,7 +12,6 @@ from numpy.random import Generator
 from pymc_dcg.inference.kernels.equations import Equations, has_its_signs, moving_columns, prior_precision
 from pymc_dcg.inference.kernels.jit import kernel
 from pymc_dcg.inference.kernels.linear import (
-    Flags,
     Floats,
     add_multiple,
     cholesky,
@@ -25,32 +24,16 @@ from pymc_dcg.inference.kernels.linear import (
 )
 from pymc_dcg.inference.kernels.noise import SCALE, SCALE_PRIOR, Noise, information, least_scale, log_density
 from pymc_dcg.inference.kernels.scales import accept, is_held, scale_log_prior
-from pymc_dcg.inference.kernels.stability import is_stable, shock_response
+from pymc_dcg.inference.kernels.stability import is_stable
 
 
 @kernel
 def move_coefficients(
-    equations: Equations, q: int, noise: Noise, errors: Floats, pinned: Flags, rng: Generator
+    equations: Equations, q: int, noise: Noise, errors: Floats, all_responses: Floats, rng: Generator
 ) -> float:
-    """Move the coefficients but the ``pinned``; ``errors`` follow. Return their log density."""
-    return move_given_response(
-        equations, q, noise, errors, pinned, shock_response(equations.theta, q)[0], rng
-    )
-
-
-@kernel
-def move_given_response(
-    equations: Equations,
-    q: int,
-    noise: Noise,
-    errors: Floats,
-    pinned: Flags,
-    all_responses: Floats,
-    rng: Generator,
-) -> float:
-    """As :func:`move_coefficients`, for a caller that already has column ``q`` of inv(I - B0)."""
+    """Move the coefficients, given column ``q`` of inv(I - B0); ``errors`` follow. Return their log density."""
     z, theta, count = equations.z, equations.theta[q], len(errors)
-    columns = moving_columns(equations, q, np.zeros(len(theta), np.bool_), pinned)
+    columns = moving_columns(equations, q, np.zeros(len(theta), np.bool_))
     size, score = len(columns), np.empty(count)
     density = log_density(noise, errors, score)
     values, precision, response = np.empty(size), np.empty(size), np.empty(size)

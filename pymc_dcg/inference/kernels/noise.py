@@ -157,11 +157,11 @@ def _student_t(scale: float, df: float, errors: Floats, score: Floats) -> float:
 @vector_kernel
 def _mixture(scale: float, components: Floats, errors: Floats, score: Floats) -> float:
     terms = mixture_terms(scale, components)
-    shares, sums = np.empty((len(terms), BLOCK)), np.empty(BLOCK)
+    shares, sums, peaks = np.empty((len(terms), BLOCK)), np.empty(BLOCK), np.empty(BLOCK)
     total = -len(errors) * _LOG_ROOT_TWO_PI
     for start in range(0, len(errors), BLOCK):
         part, out = errors[start : start + BLOCK], score[start : start + BLOCK]
-        total += component_shares(terms, part, shares, sums)
+        component_shares(terms, part, shares, sums, peaks)
         for i in range(len(part)):
             out[i] = 0.0
         for k in range(len(terms)):
@@ -172,6 +172,7 @@ def _mixture(scale: float, components: Floats, errors: Floats, score: Floats) ->
         for i in range(len(part)):
             out[i] /= sums[i]
             product *= sums[i]
+            total += peaks[i]
         total += np.log(product)
     return total
 
@@ -189,28 +190,20 @@ def mixture_terms(scale: float, components: Floats) -> Floats:
 
 
 @vector_kernel
-def component_shares(terms: Floats, errors: Floats, shares: Floats, sums: Floats) -> float:
-    """Fill in each component's density over the largest, and their sums; return the summed log largest."""
+def component_shares(terms: Floats, errors: Floats, shares: Floats, sums: Floats, peaks: Floats) -> None:
+    """For each error, fill in each component's density over the largest, their sum, and the log largest."""
     count = len(errors)
     for i in range(count):
-        sums[i] = -1e300
+        sums[i], peaks[i] = 0.0, -1e300
     for k in range(len(terms)):
         height, centre, half_precision = terms[k, 0], terms[k, 1], terms[k, 2] / 2
         for i in range(count):
-            value = height - half_precision * (errors[i] - centre) ** 2
-            shares[k, i] = value
-            sums[i] = value if value > sums[i] else sums[i]
+            value = shares[k, i] = height - half_precision * (errors[i] - centre) ** 2
+            peaks[i] = value if value > peaks[i] else peaks[i]
     for k in range(len(terms)):
         for i in range(count):
-            shares[k, i] = _exp(shares[k, i] - sums[i])
-    total = 0.0
-    for i in range(count):
-        total += sums[i]
-        sums[i] = 0.0
-    for k in range(len(terms)):
-        for i in range(count):
-            sums[i] += shares[k, i]
-    return total
+            value = shares[k, i] = _exp(shares[k, i] - peaks[i])
+            sums[i] += value
 
 
 @vector_kernel

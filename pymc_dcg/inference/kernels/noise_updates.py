@@ -32,11 +32,15 @@ from pymc_dcg.inference.kernels.noise import (
     copy_of,
     is_mixed,
     least_scale,
-    log_density,
     mixture_terms,
-    shape_moments,
 )
-from pymc_dcg.inference.kernels.scales import accept, draw_scale, is_held, scale_log_prior
+from pymc_dcg.inference.kernels.scales import (
+    accept,
+    draw_scale,
+    indicator_log_prior,
+    is_held,
+    scale_log_prior,
+)
 
 
 @kernel
@@ -109,11 +113,11 @@ def _inverse_gaussians(scale: float, errors: Floats, normal: Floats, uniform: Fl
 @vector_kernel
 def _draw_labels(noise: Noise, errors: Floats, rng: Generator) -> Ints:
     terms = mixture_terms(noise.values[SCALE], noise.components)
-    shares, sums = np.empty((len(terms), BLOCK)), np.empty(BLOCK)
+    shares, sums, peaks = np.empty((len(terms), BLOCK)), np.empty(BLOCK), np.empty(BLOCK)
     labels = np.zeros(len(errors), np.int64)
     for start in range(0, len(errors), BLOCK):
         part, out = errors[start : start + BLOCK], labels[start : start + BLOCK]
-        component_shares(terms, part, shares, sums)
+        component_shares(terms, part, shares, sums, peaks)
         for i in range(len(part)):
             sums[i] *= rng.random()
         for k in range(len(terms) - 1):
@@ -194,67 +198,9 @@ def noise_log_prior(noise: Noise) -> float:
     if noise.family == STUDENT_T:
         total += scale_log_prior(noise.priors[DF_PRIOR], noise.values[DF])
     elif noise.family == MIXTURE:
-        if noise.values[GAUSSIAN] and np.isfinite(noise.settings[GAUSSIAN_LOG_ODDS]):
-            total += noise.settings[GAUSSIAN_LOG_ODDS]
+        total += indicator_log_prior(noise.settings[GAUSSIAN_LOG_ODDS], noise.values[GAUSSIAN] != 0)
         for k in range(noise.components.shape[1]):
             total += noise.settings[CONCENTRATION] * np.log(noise.components[WEIGHT, k])
             total -= (noise.components[LOC, k] / noise.settings[LOC_SD]) ** 2 / 2
             total += scale_log_prior(noise.priors[SPREAD_PRIOR], noise.components[SPREAD, k])
     return total
-
-
-@kernel
-def reshape_noise(
-    noise: Noise, errors: Floats, density: float, intercept: float, intercept_precision: float, rng: Generator
-) -> float:
-    """Change the errors' shape while their mean and width stay put; return the new intercept.
-
-    With no latent variable to pin it, this crosses in a step what label updates cross in thousands
-    where components overlap. ``density`` is the errors' log density now. The errors follow the
-    intercept; an infinite ``intercept_precision`` says that there is none to move.
-    """
-    proposal = copy_of(noise)
-    if not _propose_shape(proposal, len(errors), rng):
-        return intercept
-    (mean, width), (new_mean, new_width) = shape_moments(noise), shape_moments(proposal)
-    if not is_held(noise.priors[SCALE_PRIOR]):
-        proposal.values[SCALE] *= width / new_width
-    log_ratio, shift = noise_log_prior(proposal) - noise_log_prior(noise), 0.0
-    if np.isfinite(intercept_precision):
-        shift = noise.values[SCALE] * mean - proposal.values[SCALE] * new_mean
-        log_ratio -= intercept_precision * shift * (intercept + shift / 2)
-    shifted = np.empty(len(errors))
-    for i in range(len(errors)):
-        shifted[i] = errors[i] - shift
-    if not accept(log_ratio + log_density(proposal, shifted, np.empty(len(errors))) - density, rng):
-        return intercept
-    assign(noise, proposal)
-    for i in range(len(errors)):
-        errors[i] = shifted[i]
-    return intercept + shift
-
-
-@kernel
-def _propose_shape(noise: Noise, count: int, rng: Generator) -> bool:
-    """Take a symmetric step, or return False if there is none to take."""
-    if noise.family == LAPLACE:
-        return False
-    step = min(1.0, 3 / np.sqrt(count) * np.exp(0.7 * rng.standard_normal()))
-    if noise.family == STUDENT_T:
-        if not is_held(noise.priors[DF_PRIOR]) and rng.random() < 0.5:
-            noise.values[DF] *= np.exp(3 * step * rng.standard_normal())
-        elif not is_held(noise.priors[SCALE_PRIOR]):
-            noise.values[SCALE] *= np.exp(step * rng.standard_normal())
-        return True
-    if rng.random() < 0.7:
-        noise.values[GAUSSIAN] = 1 - noise.values[GAUSSIAN]
-        return bool(np.isfinite(noise.settings[GAUSSIAN_LOG_ODDS]))
-    weight, k = noise.components[WEIGHT], int(rng.random() * noise.components.shape[1])
-    growth = weight[k] * np.expm1(3 * step * rng.standard_normal())
-    weight[k] += growth
-    for other in range(len(weight)):
-        weight[other] /= 1 + growth
-    noise.components[LOC, k] += step * rng.standard_normal()
-    if not is_held(noise.priors[SPREAD_PRIOR]):
-        noise.components[SPREAD, k] *= np.exp(step * rng.standard_normal())
-    return is_mixed(noise)

@@ -30,6 +30,7 @@ from pymc_dcg.inference.kernels.linear import (
     copy_into,
     dot,
     gram,
+    inverse_from_factor,
     positions,
     project,
     solve_lower,
@@ -37,6 +38,8 @@ from pymc_dcg.inference.kernels.linear import (
 )
 from pymc_dcg.inference.kernels.scales import accept
 from pymc_dcg.inference.kernels.stability import is_stable, shock_response
+
+MOST_SCAN = 0.9
 
 
 class Regression(NamedTuple):
@@ -68,32 +71,52 @@ def update_row(
     q: int,
     precision: Floats,
     centred: Floats,
-    flips: Flags,
-    pinned: Flags,
+    scan: Floats,
     doubt: Floats,
     rng: Generator,
 ) -> None:
-    """Try the indicators in ``flips`` and redraw all coefficients but the ``pinned``; ``centred`` follows.
+    """Try some indicators and redraw all coefficients; ``centred`` follows.
 
-    Neither mask may depend on the state. ``doubt`` keeps a running mean of each flip's acceptance rate.
+    An absent edge is tried with probability ``scan``, and a present one nearly always. ``doubt``
+    keeps a running mean of how near each indicator's odds are to even.
     """
     theta, prior, included = equations.theta[q], equations.prior[q], equations.included[q].copy()
-    columns = moving_columns(equations, q, flips, pinned)
-    regression = _regression(equations, q, columns, precision, centred)
-    old = new = _parent_set(regression, included, prior)
+    flips = np.empty(len(theta), np.bool_)
+    for j in range(len(theta)):
+        flips[j] = scan[j] > 0 and rng.random() < (MOST_SCAN if included[j] else scan[j])
+    columns = moving_columns(equations, q, flips)
+    weighted = np.empty(len(centred))
+    for i in range(len(centred)):
+        weighted[i] = precision[i] * centred[i]
+    curvature, gradient = gram(equations.z, columns, precision), project(equations.z, columns, weighted)
+    regression = regression_about(equations.theta, q, columns, curvature, gradient, len(centred))
+    old = new = parent_set(regression, included, prior)
     order = positions(flips)
     for turn in range(len(order)):
         pick = turn + int(rng.random() * (len(order) - turn))
-        j, order[pick] = order[pick], order[turn]
-        included[j] = not included[j]
-        flipped = _parent_set(regression, included, prior)
+        order[turn], order[pick] = order[pick], order[turn]
+    swap_first = rng.random() < 0.5  # either order is as likely, which keeps the pass reversible
+    for turn in range(2 * len(order)):
+        # Each indicator tries a flip, and a swap, which lets a cause replace another that is much like it.
+        j = other = order[turn // 2]
+        if (turn % 2 == 0) == swap_first:
+            other = order[int(rng.random() * len(order))]
+            if included[other] == included[j]:
+                continue
+        included[j], included[other] = not included[j], not included[other]
+        flipped = parent_set(regression, included, prior)
         log_ratio = flipped.log_mass - new.log_mass if has_its_needs(included, prior) else -np.inf
-        doubt[j] += 0.05 * (np.exp(min(0.0, log_ratio)) - doubt[j])
+        if other == j:
+            doubt[j] += 0.02 * (np.exp(-abs(log_ratio)) - doubt[j])
+        else:
+            log_ratio += (2 * included[other] - 1) * np.log(MOST_SCAN / scan[other])
+        # That an edge is being tried at all is evidence that it is present.
+        log_ratio += (2 * included[j] - 1) * np.log(MOST_SCAN / scan[j])
         if accept(log_ratio, rng):
             new = flipped
         else:
-            included[j] = not included[j]
-    values, ratio = _draw_coefficients(regression, new, rng)
+            included[j], included[other] = not included[j], not included[other]
+    values, ratio = draw_coefficients(regression, new, rng)
     log_ratio = _excess(regression.count, ratio, new.mode) - _excess(regression.count, 1.0, old.mode)
     if ratio <= 0 or not accept(log_ratio + old.sign_penalty - new.sign_penalty, rng):
         return
@@ -113,24 +136,20 @@ def update_row(
 
 
 @kernel
-def _regression(
-    equations: Equations, q: int, columns: Ints, precision: Floats, centred: Floats
+def regression_about(
+    theta: Floats, q: int, columns: Ints, curvature: Floats, gradient: Floats, count: int
 ) -> Regression:
-    weighted = np.empty(len(centred))
-    for i in range(len(centred)):
-        weighted[i] = precision[i] * centred[i]
-    products, linear = gram(equations.z, columns, precision), project(equations.z, columns, weighted)
-    response, slope, offset = shock_response(equations.theta, q)[0], np.empty(len(columns)), 1.0
+    """The regression that has this ``gradient`` and ``curvature`` at the present ``theta[q]``."""
+    response, slope, offset = shock_response(theta, q), np.empty(len(columns)), 1.0
     for a in range(len(columns)):
-        value = equations.theta[q, columns[a]]
-        add_multiple(linear, value, products[a])
+        add_multiple(gradient, theta[q, columns[a]], curvature[a])
         slope[a] = -response[columns[a]]
-        offset -= slope[a] * value
-    return Regression(columns, products, linear, slope, offset, len(centred))
+        offset -= slope[a] * theta[q, columns[a]]
+    return Regression(columns, curvature, gradient, slope, offset, count)
 
 
 @kernel
-def _parent_set(regression: Regression, included: Flags, prior: Floats) -> ParentSet:
+def parent_set(regression: Regression, included: Flags, prior: Floats) -> ParentSet:
     columns, count = regression.columns, regression.count
     members, size, log_mass = np.empty(len(columns), np.int64), 0, 0.0
     factor, vectors = np.empty((len(columns), len(columns))), np.empty((2, len(columns)))
@@ -177,7 +196,7 @@ def _sign_penalty(columns: Ints, members: Ints, factor: Floats, mean: Floats, pr
 
 
 @kernel
-def _draw_coefficients(regression: Regression, parents: ParentSet, rng: Generator) -> tuple[Floats, float]:
+def draw_coefficients(regression: Regression, parents: ParentSet, rng: Generator) -> tuple[Floats, float]:
     """Draw from the approximate posterior; return the coefficients and their ``u``."""
     direction, values = parents.direction, np.empty(len(parents.mean))
     for a in range(len(values)):
@@ -190,6 +209,33 @@ def _draw_coefficients(regression: Regression, parents: ParentSet, rng: Generato
     ratio = regression.offset + dot(direction, values)
     solve_upper(parents.factor, values)
     return values, ratio
+
+
+@kernel
+def moments(regression: Regression, parents: ParentSet) -> tuple[Floats, Floats]:
+    """The mean and the covariance of what :func:`draw_coefficients` gives."""
+    size, mean, along = len(parents.mean), parents.mean.copy(), parents.direction.copy()
+    solve_upper(parents.factor, mean)
+    solve_upper(parents.factor, along)
+    bend = 1 / (parents.mode**2 / regression.count + dot(parents.direction, parents.direction))
+    covariance = inverse_from_factor(parents.factor, size)
+    for a in range(size):
+        add_multiple(covariance[a], -bend * along[a], along)
+    return mean, covariance
+
+
+@kernel
+def proposal_log_density(regression: Regression, parents: ParentSet, theta: Floats) -> float:
+    """The log density with which :func:`draw_coefficients` gives the row ``theta``."""
+    members, total, along = parents.members, 0.0, 0.0
+    for a in range(len(members)):
+        white = -parents.mean[a]
+        for b in range(a, len(members)):
+            white += parents.factor[b, a] * theta[regression.columns[members[b]]]
+        total += np.log(parents.factor[a, a]) - (white**2 + np.log(2 * np.pi)) / 2
+        along += parents.direction[a] * white
+    bend = regression.count / parents.mode**2
+    return total + (np.log1p(bend * dot(parents.direction, parents.direction)) - bend * along**2) / 2
 
 
 @kernel

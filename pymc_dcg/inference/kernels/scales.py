@@ -61,6 +61,14 @@ def _log_target(value: float, prior: Floats, count: float, square: float, linear
 
 
 @kernel
+def indicator_log_prior(log_odds: float, on: bool) -> float:
+    """Up to a constant; infinite odds rule one state out."""
+    if np.isinf(log_odds):
+        return 0.0 if on == (log_odds > 0) else -np.inf
+    return log_odds if on else 0.0
+
+
+@kernel
 def accept(log_ratio: float, rng: Generator) -> bool:
     """The Metropolis test; NaN fails it."""
     return log_ratio > -rng.standard_exponential()
@@ -73,3 +81,13 @@ def draw_scales(values: Floats, prior: Floats, count: int, squares: Floats, rng:
     for i in range(len(values)):
         drawn[i] = draw_scale(values[i], prior, float(count), squares[i], 0.0, 0.0, rng)
     return drawn
+
+
+@kernel
+def overrelaxed_change(gradient: float, curvature: float, normal: float) -> float:
+    """A step that keeps a Gaussian conditional but throws the value past its mean (Adler, 1981).
+
+    That carries a latent variable along the ridges that it shares with the coefficients.
+    """
+    keep = -0.7
+    return ((1 - keep) * gradient + normal * np.sqrt((1 - keep**2) * curvature)) / curvature

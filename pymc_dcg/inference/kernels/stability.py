@@ -54,11 +54,10 @@ def _cyclic_core(effects: Floats) -> Ints:
 
 
 @kernel
-def shock_response(effects: Floats, q: int) -> tuple[Floats, float]:
+def shock_response(effects: Floats, q: int) -> Floats:
     """Column ``q`` of inv(I - B0), exactly zero off the descendants of ``q`` and padded to a row's length.
 
-    Changing row ``q`` by ``delta`` multiplies det(I - B0) by ``1 - delta @ response``. Also returns
-    the log determinant of I - B0 over those descendants.
+    Changing row ``q`` by ``delta`` multiplies det(I - B0) by ``1 - delta @ response``.
     """
     nodes = _descendants(effects, q)
     size = len(nodes)
@@ -67,7 +66,6 @@ def shock_response(effects: Floats, q: int) -> tuple[Floats, float]:
         for b in range(size):
             system[a, b] = (a == b) - effects[nodes[a], nodes[b]]
     system[0, size] = 1.0
-    log_det = 0.0
     for a in range(size):  # Gauss-Jordan with partial pivoting, skipping the many zeros
         pivot = a
         for b in range(a + 1, size):
@@ -75,14 +73,13 @@ def shock_response(effects: Floats, q: int) -> tuple[Floats, float]:
                 pivot = b
         for c in range(a, size + 1):
             system[a, c], system[pivot, c] = system[pivot, c], system[a, c]
-        log_det += np.log(abs(system[a, a]))
         for b in range(size):
             if b != a and system[b, a] != 0:
                 add_multiple(system[b, a:], -system[b, a] / system[a, a], system[a, a:])
     response = np.zeros(effects.shape[1])
     for a in range(size):
         response[nodes[a]] = system[a, size] / system[a, a]
-    return response, log_det
+    return response
 
 
 @kernel

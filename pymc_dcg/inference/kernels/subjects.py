@@ -28,10 +28,7 @@ from pymc_dcg.inference.kernels.linear import (
     solve_lower,
     solve_upper,
 )
-
-# Each factor is thrown past its conditional mean, which speeds it along the ridges that it shares
-# with the other factors and with the loadings (Adler, 1981).
-_OVERRELAXATION = -0.5
+from pymc_dcg.inference.kernels.scales import overrelaxed_change
 
 
 class Subjects(NamedTuple):
@@ -134,8 +131,7 @@ def _update_factor(
     for s in range(len(factor)):
         change[s] = rng.standard_normal()
     for s in range(len(factor)):
-        noise = change[s] * np.sqrt((1 - _OVERRELAXATION**2) * curvature[s])
-        change[s] = ((1 - _OVERRELAXATION) * gradient[s] + noise) / curvature[s]
+        change[s] = overrelaxed_change(gradient[s], curvature[s], change[s])
         factor[s] += change[s]
     for q in range(outcomes):
         if theta[q, column] != 0:

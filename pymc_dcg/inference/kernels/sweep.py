@@ -8,8 +8,10 @@ from pymc_dcg.inference.kernels.jit import kernel
 from pymc_dcg.inference.kernels.linear import Floats, fill_errors
 from pymc_dcg.inference.kernels.newton import move_coefficients
 from pymc_dcg.inference.kernels.noise import MIXTURE, Noises, noise_of
-from pymc_dcg.inference.kernels.noise_updates import reshape_noise, update_noise, update_scale
+from pymc_dcg.inference.kernels.noise_shapes import reshape_noise
+from pymc_dcg.inference.kernels.noise_updates import update_noise, update_scale
 from pymc_dcg.inference.kernels.rows import update_row
+from pymc_dcg.inference.kernels.stability import shock_response
 
 
 @kernel
@@ -28,17 +30,15 @@ def sweep_rows(
     Latent weights are dear for Laplace and Student t errors, so only a ``share`` of those equations
     draw them and try indicators. With a share of one, ``precision`` and ``centred`` are up to date after.
     """
-    theta, width = equations.theta, equations.theta.shape[1]
-    errors, flips, none = np.empty(precision.shape[1]), np.empty(width, np.bool_), np.zeros(width, np.bool_)
+    theta = equations.theta
+    errors = np.empty(precision.shape[1])
     for q in range(len(theta)):
         noise = noise_of(noises, q)
         fill_errors(equations.z, theta[q], q, errors)
-        density = move_coefficients(equations, q, noise, errors, none, rng)
+        density = move_coefficients(equations, q, noise, errors, shock_response(theta, q), rng)
         theta[q, -1] = reshape_noise(noise, errors, density, theta[q, -1], equations.prior[q, -1, SLAB], rng)
         if noise.family != MIXTURE and rng.random() >= share:
             update_scale(noise, errors, rng)
             continue
         update_noise(noise, errors, precision[q], centred[q], rng)
-        for j in range(width):
-            flips[j] = scan[q, j] > 0 and rng.random() < scan[q, j]
-        update_row(equations, q, precision[q], centred[q], flips, none, doubt[q], rng)
+        update_row(equations, q, precision[q], centred[q], scan[q], doubt[q], rng)

@@ -10,12 +10,14 @@ from pymc_dcg.inference.kernels import basis as basis_moves
 from pymc_dcg.inference.kernels import block_moves, scores
 from pymc_dcg.inference.kernels.block_moves import FLIP, KINDS, REDRAW, REFINE, REORIENT, REPLACE, REVERSE
 from pymc_dcg.inference.kernels.linear import Flags, Floats, Ints
-from pymc_dcg.inference.kernels.network import Errors, Network
+from pymc_dcg.inference.kernels.network import NO_PATH, Errors, Network
 from pymc_dcg.inference.kernels.noise import Noises
 from pymc_dcg.inference.kernels.scales import draw_scale
 
 _JUMPS_PER_VARIABLE = 4
 _FEW_VARIABLES = 8
+_MOST_EXTRA_TURNS = 10
+_FEW_SCORES = 5000
 
 
 def score_rows(variables: int, components: int, functions: int) -> Ints:
@@ -48,19 +50,26 @@ class Schedule:
         self.batches, self._most_batches = 2.0, np.clip(1e8 / (size * components) ** 3, 4, 16)
         # With few variables, the moves of a sweep would cost less than its overhead.
         self._repeats = max(1, _FEW_VARIABLES // size)
-        self.adapt(0.0)
+        self._cyclic = np.zeros(size)  # the share of recent sweeps in which a variable lay on a cycle
+        self.adapt(0.0, self._cyclic > 0)
 
-    def adapt(self, share_undone: float) -> None:
-        size = self.possible.shape[1]
+    def adapt(self, share_undone: float, on_cycle: Flags) -> None:
+        size, kind = len(on_cycle), self.moves[:, 0]
         tries, chances = self.tally[:, self.possible]
-        rate = np.minimum(3 * np.sqrt((chances + 0.002) / (tries + 1)), 1.0)
-        self.rate = np.maximum(rate * min(1, _JUMPS_PER_VARIABLE * size / rate.sum()), 0.25 / size)
-        self.rate[self.moves[:, 0] == REFINE] = 1.0
+        rate = np.minimum(3 * np.sqrt((chances + 0.0005) / (tries + 1)), np.where(kind == REDRAW, 0.5, 1.0))
+        least = min(max(0.2 / size, 12 / len(rate)), 0.5)
+        self.rate = np.maximum(rate * min(1, _JUMPS_PER_VARIABLE * size / rate.sum()), least)
+        # The blocks of a cycle hold each other in place, so they need more turns than the rest.
+        self._cyclic += 0.05 * (on_cycle - self._cyclic)
+        extra = min(_MOST_EXTRA_TURNS / self._repeats, 2 * size / (self._cyclic.sum() + 1))
+        self.rate[kind == REFINE] = 1 + extra * self._cyclic[self.moves[kind == REFINE, 1]]
+        self.rate *= self._repeats
         self.batches = min(max(self.batches * np.exp(0.3 * (share_undone - 0.1)), 1), self._most_batches)
 
     def draw(self, rng: Generator) -> Ints:
-        chosen = np.nonzero(rng.random((self._repeats, len(self.rate))) < self.rate)[1]
-        return self.moves[rng.permutation(chosen)]
+        """Return moves in random order, each as many times as its rate on average."""
+        counts = (self.rate + rng.random(len(self.rate))).astype(int)
+        return self.moves[rng.permutation(np.repeat(np.arange(len(counts)), counts))]
 
 
 @dataclass
@@ -82,11 +91,15 @@ class Chain:
     tuning: bool = True
 
     def sweep(self, rng: Generator) -> None:
+        # Many curves fix the basis so well that the graph hardly feels its moves, which can then be rarer.
+        moves_basis = rng.random() < max(0.4, _FEW_SCORES / self.network.z.size)
         for prepare in (self.sum_out_latents, self.draw_latents):
             prepare(rng)
             self.move_graph(self.schedules[self.errors.summed].draw(rng), rng)
-            self.turn_within(rng)
-        self.turn_outwards(rng)
+            if moves_basis:
+                self.turn_within(rng)
+        if moves_basis:
+            self.turn_outwards(rng)
         self.update_scores(rng)
 
     def sum_out_latents(self, rng: Generator) -> None:
@@ -106,7 +119,8 @@ class Chain:
             network, self.errors, self.noises, moves, batches, schedule.tally, rng
         )
         if self.tuning:
-            schedule.adapt(undone / batches)
+            feeds_back = np.abs(network.inverse.diagonal() - 1) > NO_PATH
+            schedule.adapt(undone / batches, feeds_back[:: network.components])
 
     def turn_within(self, rng: Generator) -> None:
         state = (self.network, self.errors, self.noises, self.rows, self.basis)

@@ -25,10 +25,19 @@ class GraphSearch:
         The edges that may change.
     parents : list of frozenset
         The graph to start from.
+    rng : Generator
     """
 
-    def __init__(self, score: Callable[[Component], float], free: np.ndarray, parents: list[Parents]) -> None:
-        self._score, self._free = score, free
+    def __init__(
+        self,
+        score: Callable[[Component], float],
+        free: np.ndarray,
+        parents: list[Parents],
+        rng: np.random.Generator,
+    ) -> None:
+        self._score, self._free, self._rng = score, free, rng
+        # Where both directions of an edge score alike, this order decides, so that searches differ.
+        self._rank = rng.permutation(len(free)).tolist()
         self.parents = parents
         # Each variable's strongly connected component, and its equal share of that component's score.
         self._standing = self._rescore(parents, range(len(parents)))
@@ -47,12 +56,12 @@ class GraphSearch:
         while self._improve(combinations(range(len(self.parents)), 2)):
             pass
 
-    def shake(self, rng: np.random.Generator) -> None:
+    def shake(self) -> None:
         """Force each link into each other state, let its neighbourhood settle, and keep what gains."""
         links = sorted(
             {_pair(effect, cause) for effect, causes in enumerate(self.parents) for cause in causes}
         )
-        for index in rng.permutation(len(links)):
+        for index in self._rng.permutation(len(links)):
             pair = links[index]
             for change in self._changes(*pair):
                 before, total = (self.parents, self._standing), self.total
@@ -94,6 +103,8 @@ class GraphSearch:
 
     def _changes(self, first: int, second: int) -> list[Change]:
         """Return the ways to add, remove or reverse one edge between two variables."""
+        if self._rank[first] > self._rank[second]:
+            first, second = second, first
         flips = [
             {effect: self.parents[effect] ^ {cause}}
             for effect, cause in ((first, second), (second, first))

@@ -42,9 +42,9 @@ def find_start(scores: np.ndarray, free: np.ndarray, required: np.ndarray, rng: 
     rotation = expm(nudge - nudge.T)
     fits = _Fits(rotation @ scores, independent=False)
     # Required edges join in the second search, since they may form cycles.
-    search = GraphSearch(fits.score, free, [frozenset()] * variables)
+    search = GraphSearch(fits.score, free, [frozenset()] * variables, rng)
     search.climb()
-    search.shake(rng)
+    search.shake()
     for _ in range(_ROUNDS):
         turn = _independent_rotation(fits.errors(search.components()))
         if fits.independent and np.abs(turn).max(axis=1).min() > _SAME_AXIS:
@@ -55,9 +55,9 @@ def find_start(scores: np.ndarray, free: np.ndarray, required: np.ndarray, rng: 
         parents = [
             causes | set(np.flatnonzero(row).tolist()) for causes, row in zip(before, required, strict=True)
         ]
-        search = GraphSearch(fits.score, free, parents)
+        search = GraphSearch(fits.score, free, parents, rng)
         search.climb()
-        search.shake(rng)
+        search.shake()
         if search.parents == before:
             break
     edge = np.array([[cause in causes for cause in range(variables)] for causes in search.parents])

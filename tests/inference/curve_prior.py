@@ -6,6 +6,7 @@ import numpy as np
 import pymc as pm
 import xarray as xr
 from scipy import stats
+from scipy.special import logsumexp
 
 import pymc_dcg as dcg
 from pymc_dcg.data.curves import read_curves
@@ -47,9 +48,9 @@ class Case:
             "edges_rate": (pm.Beta.dist(3, 2), stats.beta(3, 2)),
             "edges_slab_sd": log_normal(-0.6, 0.3),
             "standard_measurement_sd": log_normal(0, 0.4),
-            "errors_scale": log_normal(-0.3, 0.4),
+            "errors_scale": log_normal(-0.3, 0.1),
             "errors_df": (pm.Gamma.dist(8, 2), stats.gamma(8, scale=0.5)),
-            "errors_spread": log_normal(-0.5, 0.4),
+            "errors_spread": log_normal(-0.8, 0.4),
         }
         if not self.conjugate:
             pairs["edges_slab_sd"] = (pm.Weibull.dist(4, 0.6), stats.weibull_min(4, scale=0.6))
@@ -109,6 +110,17 @@ class Case:
         scores = draws["standard_score"]
         return scores - self.effects(draws) @ scores - draws["intercepts_slab"][..., None]
 
+    def error_log_density(self, draws):
+        scale = draws["errors_scale"][..., None]
+        shape = self.errors(draws) / scale
+        if self.noise == "laplace":
+            return stats.laplace.logpdf(shape) - np.log(scale)
+        if self.noise == "student_t":
+            return stats.t.logpdf(shape, draws["errors_df"][..., None]) - np.log(scale)
+        weight, loc, spread = (draws[f"errors_{name}"][:, :, None] for name in ("weight", "loc", "spread"))
+        mixed = logsumexp(stats.norm.logpdf(shape[..., None], loc, spread), axis=-1, b=weight)
+        return np.where(draws["errors_gaussian"][..., None], stats.norm.logpdf(shape), mixed) - np.log(scale)
+
     def log_density(self, one, curves):
         """Of one draw and some curves, up to a constant."""
         unused = {"errors_scale"} if self.published else set()
@@ -122,22 +134,10 @@ class Case:
         total += stats.norm.logpdf(one["edges_slab"], 0, sd).sum()
         if not self.published:
             total += stats.norm.logpdf(one["intercepts_slab"], 0, self.intercept_sd).sum()
-        scale = one["errors_scale"][..., None]
-        shape = self.errors(one) / scale
         if self.noise == "mixture":
-            parts = (one[f"errors_{name}"][:, :, None] for name in ("loc", "spread"))
-            mixed = np.matvec(stats.norm.pdf(shape[..., None], *parts), one["errors_weight"])
-            density = np.where(one["errors_gaussian"][..., None], stats.norm.pdf(shape), mixed)
             total += stats.norm.logpdf(one["errors_loc"], 0, self.loc_sd).sum()
-        else:
-            density = (
-                stats.laplace.pdf(shape)
-                if self.noise == "laplace"
-                else stats.t.pdf(shape, one["errors_df"][..., None])
-            )
-        total += np.log(density / scale).sum() + SUBJECTS * np.log(
-            np.linalg.det(np.eye(EQUATIONS) - self.effects(one)[0])
-        )
+        total += self.error_log_density(one).sum()
+        total += SUBJECTS * np.log(np.linalg.det(np.eye(EQUATIONS) - self.effects(one)[0]))
         total += stats.norm.logpdf(one["basis_seed"] + np.eye(FUNCTIONS, SPLINES)).sum()
         penalty = np.exp(one["log_penalty"])
         total += np.sum(

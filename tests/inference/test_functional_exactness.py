@@ -25,7 +25,7 @@ from tests.inference.curve_prior import (
     smooth_curves,
 )
 
-# About 25 statistics in each of 20 tests: a right sampler passes this with all but one seed in 250.
+# At most 30 statistics in each of 20 tests: a right sampler fails with about one seed in 250.
 LARGEST_Z = 4.5
 
 
@@ -47,6 +47,8 @@ def statistics(case, draws, curves):
         "determinant": np.linalg.slogdet(np.eye(EQUATIONS) - effects)[1],
         "radius": np.abs(np.linalg.eigvals(effects)).max(axis=1),
         "causal errors": np.log1p(errors[:, :CAUSAL] ** 2),
+        "error density": case.error_log_density(draws),
+        "spread of scales": np.log(draws["errors_scale"]).var(axis=1),
         "remainder": np.log1p(errors[:, CAUSAL:] ** 2),
         "errors with causes": np.tanh(errors * caused),
         "errors with each other": (standard @ standard.mT) ** 2,

@@ -6,13 +6,13 @@ import numpy as np
 from scipy import stats
 
 from pymc_dcg.data.curves import FEWEST_LOCATIONS, Curves
-from pymc_dcg.data.curves_splines import Projections, constant_curves, project
+from pymc_dcg.data.curves_splines import Projections, constant_curves, project, roughness
 
 _USUAL_SPLINES = 20
 EXPLAINED = 0.9
 # A component with less of the variance than this is not tested for links between variables.
 NEGLIGIBLE = 0.01
-_EM_STEPS = 25
+_EM_STEPS = 20
 
 
 @dataclass(frozen=True)
@@ -63,34 +63,41 @@ def principal_components(curves: Curves, splines: int) -> Components:
     mean = constant_curves(level, splines)
     # The second pass pools variables by how much subjects differ, whatever the size of the mean curve.
     for _ in range(2):
-        coefficients, second_moments, noise = _smooth(project(curves, mean, scale))
-        centre = coefficients.mean(axis=1)
+        centre, coefficients, second_moments, noise = _smooth(project(curves, mean, scale))
         spread = np.sqrt(np.trace(second_moments, axis1=1, axis2=2))
         mean, scale = mean + centre * scale[:, None], scale * spread
     variance, basis = np.linalg.eigh((second_moments / spread[:, None, None] ** 2).mean(axis=0))
     variance, basis = variance[::-1], basis[:, ::-1]
-    scores = (coefficients - centre[:, None]) @ basis / spread[:, None, None]
+    scores = coefficients @ basis / spread[:, None, None]
     return Components(
         mean, scale, basis, variance / variance.sum(), scores.transpose(0, 2, 1), noise / spread**2
     )
 
 
-def _smooth(data: Projections) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return by EM each curve's spline coefficients, and each variable's covariance and noise variance."""
+def _smooth(data: Projections) -> tuple[np.ndarray, ...]:
+    """Return by EM the mean curves, each curve less its mean, and each variable's covariance and noise."""
     variables, subjects, splines = data.moment.shape
     mean, noise = np.zeros((variables, splines)), np.full(variables, 0.1)
-    covariance = np.tile(np.eye(splines) / splines, (variables, 1, 1))
-    coefficients = np.empty_like(data.moment)
+    coefficients, bending, penalty = np.empty_like(data.moment), roughness(splines), np.full(variables, 1e-4)
+    # EM hardly moves where points are few, so it starts from smooth curves.
+    covariance = np.tile(np.linalg.inv(4 * np.eye(splines) + bending / 1000), (variables, 1, 1))
     grids = [np.unique(grid, return_inverse=True, return_counts=True) for grid in data.grid]
     for _ in range(_EM_STEPS):
         precision = np.linalg.inv(covariance.mean(axis=0) + 1e-10 * np.eye(splines))
         for j, (distinct, which, repeats) in enumerate(grids):
             gram = data.gram[distinct]
             doubt = np.linalg.inv(gram / noise[j] + precision)
+            # With the curves integrated out; plain EM would freeze a mean where subjects do not differ.
+            passed = np.eye(splines) - gram @ doubt / noise[j]
+            information = np.tensordot(repeats, passed @ gram, 1) / noise[j]
+            smoother = np.linalg.inv(information + penalty[j] * bending)
+            mean[j] = smoother @ np.matvec(passed[which], data.moment[j]).sum(axis=0) / noise[j]
+            # The Fellner-Schall step towards the penalty of highest marginal likelihood.
+            freedom = np.vdot(smoother, information) - 2
+            penalty[j] = np.clip(freedom / (mean[j] @ bending @ mean[j] + 1e-12), 1e-6, 1e3)
             fitted = np.matvec(doubt[which], data.moment[j] / noise[j] + precision @ mean[j])
             misfit = data.square[j] + np.sum(fitted * (np.matvec(gram[which], fitted) - 2 * data.moment[j]))
             noise[j] = max((misfit + repeats @ (gram * doubt).sum(axis=(1, 2))) / data.points[j], 1e-8)
-            coefficients[j], mean[j] = fitted, fitted.mean(axis=0)
-            centred = fitted - mean[j]
+            centred = coefficients[j] = fitted - mean[j]
             covariance[j] = (centred.T @ centred + np.tensordot(repeats, doubt, 1)) / subjects
-    return coefficients, covariance, noise
+    return mean, coefficients, covariance, noise

@@ -48,3 +48,7 @@ from .reports.replicates import posterior_predictive as posterior_predictive
 from .reports.summaries import edge_summary as edge_summary
 from .reports.summaries import select_edges as select_edges
 from .reports.verdicts import diagnose as diagnose
+from .studies.lag_comparison import compare_lags as compare_lags
+from .studies.lag_rule import lag_rule as lag_rule
+from .studies.many import fit_many as fit_many
+from .studies.sensitivity import prior_sensitivity as prior_sensitivity

@@ -10,9 +10,9 @@ from pymc_dcg.inference.kernels import equations as fields
 from pymc_dcg.inference.kernels.cells import update_cells
 from pymc_dcg.inference.kernels.cycles import reverse_cycles
 from pymc_dcg.inference.kernels.entries import draw_entry_equations
-from pymc_dcg.inference.kernels.noise import GAUSSIAN_LOG_ODDS
+from pymc_dcg.inference.kernels.noise import GAUSSIAN_LOG_ODDS, MIXTURE
 from pymc_dcg.inference.kernels.rotations import rotate_pairs
-from pymc_dcg.inference.kernels.rows import MOST_SCAN
+from pymc_dcg.inference.kernels.scans import CHANCE, DOUBT, PRESENT_CHANCE
 from pymc_dcg.inference.kernels.subjects import update_subjects
 from pymc_dcg.inference.kernels.sweep import sweep_rows
 from pymc_dcg.inference.noise_state import NoiseState
@@ -42,8 +42,15 @@ class LongitudinalStep(GraphStep):
             if (needs := part.layout.needs) is not None:
                 prior[part.rows, part.columns, fields.NEEDS] = part.columns[needs]
         self.precision, self.centred = np.empty((2, shape[0], self.visits.z.shape[1]))
-        self.most_effort = max(1, int(80_000 / (200 + 0.1 * self.precision.size)))
         self.has_latents = bool(self.layout.design.factors or len(self.visits.cells.value))
+
+        # Rough microseconds. A draw has a fixed cost of hundreds, so cheap sweeps are run several at a time.
+        plain = not self.has_latents and (self.noise.arrays.family != MIXTURE).all()
+        cost = 30 + 10 * shape[0] + (0.008 if plain else 0.07) * self.precision.size + 100 * self.has_latents
+        self.base_sweeps = max(1, min(3, round(450 / cost)))
+        self.most_effort = max(1, int(100_000 / (cost * self.base_sweeps)))
+        has_continuous_spike = any(part.layout.kind == "continuous" for part in self.layout.edges)
+        self.share = 1.0 if has_continuous_spike else 0.1 if plain else 0.25
 
     def read(self) -> None:
         self.read_edges()
@@ -84,13 +91,13 @@ class LongitudinalStep(GraphStep):
         self.read()
         prior, size = self.equations.prior, self.visits.outcomes
         self.flippable = np.isfinite(prior[..., fields.LOG_ODDS]) & (prior[..., fields.HELD] == 0)
-        self.doubt, self.success, self.count = np.zeros(prior.shape[:2]), np.zeros((size, size)), 0
+        self.scans, self.success, self.count = np.zeros((size, 2, prior.shape[1])), np.zeros((size, size)), 0
         self.swept = 0
         self.plan_scans(True)
 
     def plan_scans(self, early: bool) -> None:
         floor = (6 if early else 1.5) / np.maximum(self.flippable.sum(1, keepdims=True), 1)
-        self.scan = self.flippable * np.minimum(floor + 4 * self.doubt, MOST_SCAN)
+        self.scans[:, CHANCE] = self.flippable * np.minimum(floor + 4 * self.scans[:, DOUBT], PRESENT_CHANCE)
         gaussian = self.noise.arrays.settings[:, GAUSSIAN_LOG_ODDS] == np.inf
         self.turns = (0.2 if early or self.effort > 1 else 0.02) + np.minimum(20 * self.success, 0.3)
         self.turns *= _JUMP_EVERY * (1 + 4 * np.outer(gaussian, gaussian))
@@ -136,8 +143,7 @@ class LongitudinalStep(GraphStep):
             reverse_cycles(equations, noises, rng)
             rotate_pairs(equations, noises, self.turns, self.success, rng)
         self.swept += 1
-        share = 1.0 if self.has_latents else share
-        sweep_rows(equations, noises, self.scan, self.doubt, share, self.precision, self.centred, rng)
+        sweep_rows(equations, noises, self.scans, share, self.has_latents, self.precision, self.centred, rng)
         if len(visits.entries.subject):
             draw_entry_equations(visits.entries, rng)
         if len(visits.cells.value):
@@ -147,10 +153,10 @@ class LongitudinalStep(GraphStep):
 
     def advance(self) -> dict[str, Any]:
         self.read()
-        for _ in range(self.effort):
-            self.sweep(0.4)
+        for _ in range(sweeps := self.effort * self.base_sweeps):
+            self.sweep(self.share)
         self.write()
         if self.tune:
             self.count += 1
             self.plan_scans(self.count < self.tune_steps // 2)
-        return {"edges": np.count_nonzero(self.equations.included & self.flippable), "sweeps": self.effort}
+        return {"edges": np.count_nonzero(self.equations.included & self.flippable), "sweeps": sweeps}

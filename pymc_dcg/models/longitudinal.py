@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import pymc as pm
+import xarray as xr
 
 from pymc_dcg.data import read_panel
 from pymc_dcg.data.names import counted
@@ -15,6 +16,7 @@ from pymc_dcg.models.hyperpriors import RootInverseGamma
 from pymc_dcg.models.knowledge import edge_status, resolve_instruments
 from pymc_dcg.models.longitudinal_density import add_longitudinal_density, coefficient_groups
 from pymc_dcg.models.noise import Laplace
+from pymc_dcg.models.prior_predictive import sample_prior_predictive
 from pymc_dcg.models.priors import Priors, check_named_edges
 from pymc_dcg.models.visit_design import plan_regressors
 
@@ -175,6 +177,19 @@ class LongitudinalModel(GraphModel):
                 zero_before_first=self.zero_before_first,
             )
         return model
+
+    def prior_predictive(self, draws: int = 200, random_seed: Any = None) -> xr.DataTree:
+        """Draw stable graphs from the prior, and simulate the modelled visits under each, loops solved.
+
+        Covariates and the visits that are conditioned on stay as they are in the table.
+
+        Returns
+        -------
+        DataTree
+            ``prior`` has the variables of a posterior, and ``stationary``, False where the lagged effects
+            explode. ``prior_predictive["outcome"]`` has dims (chain, draw, row, effect), in the table's units.
+        """
+        return sample_prior_predictive(self.build(), draws, random_seed)
 
     def _headline(self) -> list[str]:
         lines = [

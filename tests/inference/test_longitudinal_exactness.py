@@ -106,6 +106,10 @@ def test_a_hyperprior_left_to_a_stock_step_keeps_the_joint_law():
     made.check(move, 700)
 
 
+def scans(step, q):
+    return np.array([0.3 * step.flippable[q], step.flippable[q]])
+
+
 def each_row(update):
     def apply(step, rng):
         z, theta, _, _ = step.equations
@@ -119,14 +123,14 @@ def each_row(update):
 @each_row
 def row_update(step, q, noise, errors, rng):
     draw_weights(noise, errors, step.precision[q], step.centred[q], rng)
-    update_row(
-        step.equations, q, step.precision[q], step.centred[q], 0.3 * step.flippable[q], step.doubt[q], rng
-    )
+    update_row(step.equations, q, step.precision[q], step.centred[q], scans(step, q), rng)
 
 
 @each_row
 def scoring_step(step, q, noise, errors, rng):
-    move_coefficients(step.equations, q, noise, errors, shock_response(step.equations.theta, q), rng)
+    move_coefficients(
+        step.equations, q, noise, errors, shock_response(step.equations.theta, q), scans(step, q), rng
+    )
 
 
 @each_row

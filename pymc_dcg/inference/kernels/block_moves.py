@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pymc_dcg.inference.kernels.block_jumps import jump
-from pymc_dcg.inference.kernels.equations import PRIOR_DEFAULTS, SLAB, SPIKE, Equations
+from pymc_dcg.inference.kernels.equations import LOG_ODDS, PRIOR_DEFAULTS, SLAB, SPIKE, Equations
 from pymc_dcg.inference.kernels.jit import kernel
 from pymc_dcg.inference.kernels.linear import Flags, Floats, Ints, copy_into, fill_errors, positions
 from pymc_dcg.inference.kernels.network import NO_PATH, Errors, Network, columns_of, set_row, stand_in
@@ -163,6 +163,7 @@ def _refine(network: Network, errors: Errors, noises: Noises, node: int, rng: Ge
     for a, column in enumerate(columns):
         copy_into(z[a + 1], network.z[column])
         included[0, a + 1], prior[0, a + 1, SLAB] = True, network.intercept_precision
+        prior[0, a + 1, LOG_ODDS] = np.inf
         if column < len(network.inverse):
             prior[0, a + 1, SLAB] = network.prior[node, column // size, SLAB]
     alone, backwards = Equations(z, theta, included, prior), rng.random() < 0.5
@@ -172,7 +173,9 @@ def _refine(network: Network, errors: Errors, noises: Noises, node: int, rng: Ge
             theta[0, a + 1] = network.theta[q, column]
             if column < len(network.inverse) and abs(network.inverse[column, q]) > NO_PATH:
                 response[a + 1], on_cycle = network.inverse[column, q], True
-        move_coefficients(alone, len(theta) - 1, noise_of(noises, q), errors.value[q], response, rng)
+        move_coefficients(
+            alone, len(theta) - 1, noise_of(noises, q), errors.value[q], response, theta[:0], rng
+        )
         set_row(network, q, columns, theta[0, 1:])
         stand_in(network, errors, noise_of(noises, q), q)
     return on_cycle

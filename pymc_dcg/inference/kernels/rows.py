@@ -37,9 +37,8 @@ from pymc_dcg.inference.kernels.linear import (
     solve_upper,
 )
 from pymc_dcg.inference.kernels.scales import accept
+from pymc_dcg.inference.kernels.scans import choose_flips, note_odds, scan_evidence
 from pymc_dcg.inference.kernels.stability import is_stable, shock_response
-
-MOST_SCAN = 0.9
 
 
 class Regression(NamedTuple):
@@ -71,19 +70,12 @@ def update_row(
     q: int,
     precision: Floats,
     centred: Floats,
-    scan: Floats,
-    doubt: Floats,
+    scans: Floats,
     rng: Generator,
 ) -> None:
-    """Try some indicators and redraw all coefficients; ``centred`` follows.
-
-    An absent edge is tried with probability ``scan``, and a present one nearly always. ``doubt``
-    keeps a running mean of how near each indicator's odds are to even.
-    """
+    """Try the indicators that ``scans`` chooses and redraw all coefficients; ``centred`` follows."""
     theta, prior, included = equations.theta[q], equations.prior[q], equations.included[q].copy()
-    flips = np.empty(len(theta), np.bool_)
-    for j in range(len(theta)):
-        flips[j] = scan[j] > 0 and rng.random() < (MOST_SCAN if included[j] else scan[j])
+    flips = choose_flips(scans, included, rng)
     columns = moving_columns(equations, q, flips)
     weighted = np.empty(len(centred))
     for i in range(len(centred)):
@@ -106,12 +98,11 @@ def update_row(
         included[j], included[other] = not included[j], not included[other]
         flipped = parent_set(regression, included, prior)
         log_ratio = flipped.log_mass - new.log_mass if has_its_needs(included, prior) else -np.inf
-        if other == j:
-            doubt[j] += 0.02 * (np.exp(-abs(log_ratio)) - doubt[j])
-        else:
-            log_ratio += (2 * included[other] - 1) * np.log(MOST_SCAN / scan[other])
-        # That an edge is being tried at all is evidence that it is present.
-        log_ratio += (2 * included[j] - 1) * np.log(MOST_SCAN / scan[j])
+        if other != j:
+            log_ratio += (2 * included[other] - 1) * scan_evidence(scans, other)
+        if other == j or log_ratio > -3:
+            note_odds(scans, j, log_ratio)
+        log_ratio += (2 * included[j] - 1) * scan_evidence(scans, j)
         if accept(log_ratio, rng):
             new = flipped
         else:

@@ -8,18 +8,21 @@ from collections import defaultdict
 import numpy as np
 
 import pymc_dcg as dcg
-from pymc_dcg.simulate.system import System
+from pymc_dcg.simulate.system import System, spectral_radius
 
 SHAPES = ["laplace", "uniform", "skewed", "bimodal", "heavy"]
 HORIZON = 3
 
 
-def held_effects(effects):
-    """Return the equilibrium with each cause held at 1, by cutting its equation."""
-    identity = np.eye(len(effects))
-    return np.column_stack(
-        [np.linalg.solve(identity - effects * (1 - unit)[:, None], unit) for unit in identity]
-    ) * (1 - identity)
+def held_effects(beta):
+    """Return the steady state with each cause held at 1, by cutting its equation; 0 where there is none."""
+    identity = np.eye(beta.shape[-1])
+    effects = np.zeros_like(identity)
+    for cause, unit in enumerate(identity):
+        cut = System(beta * (1 - unit)[:, None], np.empty(0))
+        if spectral_radius(cut.beta[0]) < 1 and cut.persistence() < 1:
+            effects[:, cause] = np.linalg.solve(identity - cut.beta.sum(axis=0), unit) - unit
+    return effects
 
 
 def true_effects(case):
@@ -32,25 +35,26 @@ def true_effects(case):
     responses[0][np.isclose(responses[0], 1)] = 0
     return {
         "direct": system.beta,
-        "total": held_effects(system.beta[0]),
-        "long-run": held_effects(system.beta.sum(axis=0)),
+        "total": held_effects(system.beta[:1]),
+        "long-run": held_effects(system.beta),
         "impulse response": responses,
     }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=60)
+    parser.add_argument("--runs", type=int, default=80)
     options = parser.parse_args()
     logging.disable(logging.ERROR)
     warnings.simplefilter("ignore", UserWarning)
+    warnings.filterwarnings("ignore", "All-NaN slice")
     covered = defaultdict(list)
     for seed in range(options.runs):
         case = dcg.simulate.random_graph(4, subjects=150, visits=8, noise=SHAPES[seed % 5], random_seed=seed)
         model = dcg.LongitudinalModel(
             case.table, outcomes=case.outcomes, subject="id", time="visit", instruments=case.instruments
         )
-        idata = model.fit(draws=400, chains=2, cores=1, random_seed=seed, progressbar=False)
+        idata = model.fit(draws=400, tune=200, chains=2, cores=1, random_seed=seed, progressbar=False)
         found = {
             "direct": idata.posterior["beta"],
             "total": dcg.total_effects(idata),

@@ -1,4 +1,4 @@
-"""CPU seconds of each summary and plot, beside those of the default fit that it describes."""
+"""CPU seconds of each summary and plot, beside those of the fit that it describes, at its least effort."""
 
 import argparse
 import io
@@ -58,7 +58,7 @@ def measure(size, folder, **sampling):
         case.table, outcomes=case.outcomes, subject="id", time="visit", instruments=case.instruments
     )
     started = time.process_time()
-    idata = model.fit(cores=1, random_seed=1, progressbar=False, **sampling)
+    idata = model.fit(cores=1, effort=1, random_seed=1, progressbar=False, **sampling)
     times = {"fit": time.process_time() - started}
     times |= {summary.__name__: seconds(summary, idata) for summary in SUMMARIES}
     times |= {plot.__name__: seconds(partial(render, plot), idata) for plot in PLOTS}
@@ -67,7 +67,7 @@ def measure(size, folder, **sampling):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--outcomes", type=int, nargs="+", default=[4, 20, 50])
+    parser.add_argument("--outcomes", type=int, nargs="+", default=[4, 50])
     options = parser.parse_args()
     logging.disable(logging.ERROR)
     warnings.simplefilter("ignore", UserWarning)

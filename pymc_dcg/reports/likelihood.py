@@ -29,7 +29,7 @@ def log_likelihood(
         A result of a ``LongitudinalModel``. It is changed in place.
     rows : sequence of int, optional
         Score only these rows, by position in your table. Models with different lags must be compared on
-        the same rows: see :func:`shared_rows`.
+        the same rows: see :func:`shared_rows`, or let :func:`compare_lags` do it all.
     draws : int, optional
         The most draws to use from each chain. By default, all whose latent variables were kept.
 
@@ -65,7 +65,11 @@ def log_likelihood(
 
 
 def shared_rows(*results: xr.DataTree) -> np.ndarray:
-    """Return the rows of the table that every one of these results can score.
+    """Return the rows of the table on which these results can be compared.
+
+    These are the rows that each can score. If the results differ in their lags and any has subject
+    effects, only visits that end a stretch are kept. Any other visit, once left out, still informs its
+    subject's level as the next one's lag, and that biases LOO towards fewer lags.
 
     Parameters
     ----------
@@ -81,6 +85,9 @@ def shared_rows(*results: xr.DataTree) -> np.ndarray:
         raise TypeError("shared_rows needs at least one result.")
     fits = [Equations(result, "shared_rows") for result in results]
     rows = reduce(np.intersect1d, [fit.row[_scorable(fit)] for fit in fits])
+    lags_differ = len({fit.beta.shape[2] for fit in fits}) > 1
+    if lags_differ and any(fit.description["subject_effects"] for fit in fits):
+        rows = reduce(np.intersect1d, [fit.row[np.append(fit.position[1:], 0) == 0] for fit in fits], rows)
     values = [fit.y[_chosen(fit, _scorable(fit), rows)][:, np.argsort(fit.outcomes)] for fit in fits]
     if not all(np.array_equal(values[0], other) for other in values[1:]):
         raise ValueError(

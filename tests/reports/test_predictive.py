@@ -112,6 +112,16 @@ def test_models_with_different_lags_are_scored_on_shared_rows():
         dcg.shared_rows(one, cohort(y=2 * Y))
 
 
+def test_lags_are_compared_on_last_visits_under_subject_effects():
+    levels = add(
+        cohort(subject_effects=True),
+        subject_loading=(("effect", "factor"), np.eye(2)),
+        subject_factor=(("subject", "factor"), np.zeros((3, 2))),
+    )
+    assert len(dcg.shared_rows(levels, cohort())) == 9
+    assert list(dcg.shared_rows(levels, make_result(np.zeros((2, 2, 1, 2, 2)), y=Y, visits=4))) == [3, 7, 11]
+
+
 def test_predictive_draws_solve_the_system():
     result = dcg.posterior_predictive(cohort(2000, names=["mg/dl", "draw"]), draws=None, random_seed=1)
     draws = result.posterior_predictive.to_dataset().to_dataarray().sel(row=6).values.reshape(2, -1)

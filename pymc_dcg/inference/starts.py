@@ -8,27 +8,61 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.decomposition import fastica
 from sklearn.exceptions import ConvergenceWarning
 
+from pymc_dcg.inference.kernels.equations import HELD, LOG_ODDS, NEEDS, SIGN, Equations
 from pymc_dcg.inference.kernels.linear import Flags, Floats, Ints
+from pymc_dcg.inference.visit_arrays import VisitArrays
 
 _MOST_VISITS = 20_000  # more would sharpen the start less than the first sweeps do
 _CLEAR = 3.5  # standard errors from zero
 
 
-def sample_visits(z: Floats, subject: Ints, within: float, rng: Generator) -> Floats:
-    """A copy of the regressors, cut to a bounded size, less ``within`` times each subject's means."""
-    start = rng.integers(max(1, z.shape[1] - _MOST_VISITS))
-    z, subject = z[:, start : start + _MOST_VISITS].copy(), subject[start : start + _MOST_VISITS]
-    if within:
-        z[:-1] -= within * subject_means(z[:-1], subject)[:, subject]
-    return z
+def start_equations(equations: Equations, visits: VisitArrays, rng: Generator) -> Floats:
+    """Set the coefficients and latent variables to a start that the prior allows; return its centred errors."""
+    z, theta, included, prior = equations
+    subject, factors = visits.subjects.of_visit, len(visits.subjects.factor)
+    visits.guess_cells()
+    ours, factor_columns = prior[..., HELD] == 0, np.arange(len(z) - 1 - factors, len(z) - 1)
+    known = np.delete(np.arange(len(z)), factor_columns)
+    first = rng.integers(max(1, z.shape[1] - _MOST_VISITS))
+    part = slice(first, first + _MOST_VISITS)
+    sample = z[known, part]
+    if factors:  # levels would confound the ICA, but taking them out whole would blur the errors' shapes
+        sample[:-1] -= 0.5 * _subject_means(sample[:-1], subject[part], 0)[:, subject[part]]
+    guess = np.zeros_like(theta)
+    guess[:, known] = _ica_coefficients(sample, (ours & (prior[..., LOG_ODDS] > -np.inf))[:, known], rng)
+    theta[ours] = _within_prior(guess, prior)[ours]
+
+    errors = z[: len(theta)] - theta @ z
+    theta[:, -1] += errors.mean(1)
+    errors -= errors.mean(1, keepdims=True)
+    if factors:
+        means = _subject_means(errors, subject, visits.subjects.factor.shape[1])
+        sd, own = means.std(1) + 1e-9, (np.arange(factors), factor_columns)
+        visits.subjects.factor[:] = means / sd[:, None]
+        theta[own] = np.where(ours[own], 0.7 * sd, theta[own])
+        visits.place()
+    included[:] = theta != 0
+    return errors
 
 
-def subject_means(rows: Floats, subject: Ints, subjects: int = 0) -> Floats:
+def _within_prior(theta: Floats, prior: Floats) -> Floats:
+    """Drop wrong signs and unmet needs, add required edges, and shrink until stable."""
+    needs = prior[..., NEEDS].astype(int)
+    theta[theta * prior[..., SIGN] < 0] = 0
+    theta[(needs >= 0) & (np.take_along_axis(theta, needs, 1) == 0)] = 0
+    lacking = (prior[..., LOG_ODDS] == np.inf) & (theta == 0)
+    theta[lacking] = np.where(prior[..., SIGN] < 0, -1e-4, 1e-4)[lacking]
+    radius = np.abs(np.linalg.eigvals(theta[:, : len(theta)])).max()
+    theta[:, : len(theta)] *= 0.98 / max(radius, 0.98)
+    return theta
+
+
+def _subject_means(rows: Floats, subject: Ints, subjects: int) -> Floats:
     counts = np.maximum(np.bincount(subject, minlength=subjects), 1)
     return np.array([np.bincount(subject, row, subjects) / counts for row in rows])
 
 
-def ica_coefficients(z: Floats, allowed: Flags, rng: Generator) -> Floats:
+def _ica_coefficients(z: Floats, allowed: Flags, rng: Generator) -> Floats:
     """Unmix the residuals of the outcomes on all else, and give each outcome the row that suits it.
 
     A row suits an outcome if it weighs that outcome heavily and has no clear effect that the
@@ -58,9 +92,3 @@ def ica_coefficients(z: Floats, allowed: Flags, rng: Generator) -> Floats:
     order = np.argsort(linear_sum_assignment(cost)[1])
     theta = -rows[order] / np.diag(rows[order])[:, None]
     return theta * (allowed & (clearness[order] > _CLEAR))
-
-
-def make_stable(theta: Floats) -> None:
-    """Shrink the instantaneous effects until they are stable."""
-    radius = np.abs(np.linalg.eigvals(theta[:, : len(theta)])).max()
-    theta[:, : len(theta)] *= 0.98 / max(radius, 0.98)

@@ -1,5 +1,6 @@
 """Hyperparameters, each a number or a PyMC distribution: checking, printing and creating them."""
 
+import math
 from dataclasses import dataclass, fields
 from numbers import Real
 from typing import Any, Literal
@@ -13,7 +14,17 @@ from pymc.distributions.transforms import log
 from pymc.logprob.abstract import MeasurableOp
 from pymc.pytensorf import constant_fold
 
-from pymc_dcg.inference.values import beta_prior, scale_prior
+from pymc_dcg.inference.values import parameters
+
+# For each family, the first of its parameters that must be positive, and the top of its support.
+_FAMILIES = {
+    "beta": (0, 1.0),
+    "exponential": (0, np.inf),
+    "gamma": (0, np.inf),
+    "halfnormal": (1, np.inf),
+    "invgamma": (0, np.inf),
+    "lognormal": (1, np.inf),
+}
 
 
 @dataclass(frozen=True)
@@ -97,9 +108,15 @@ def check_hyperprior(owner: object, name: str, support: Literal["positive", "rat
 
 
 def _stays_within(dist: Any, upper: float) -> bool:
-    if shapes := beta_prior(dist):
-        return min(shapes) > 0
-    if not dist.dtype.startswith("float") or (upper == 1 and scale_prior(dist) is not None):
+    # The usual families are judged by their numbers, since evaluating a density takes far longer.
+    if (numbers := parameters(dist)) and (family := dist.owner.op.name) in _FAMILIES:
+        first_positive, top = _FAMILIES[family]
+        return (
+            top <= upper
+            and all(0 < number < np.inf for number in numbers[first_positive:])
+            and math.isfinite(numbers[0])
+        )
+    if not dist.dtype.startswith("float"):
         return False
     outside = np.array(
         [-1e3, -1.0, -1e-3, -1e-9, *(upper + np.array([1e-9, 1e-3, 1.0, 1e3]))[: 4 * (upper == 1)]]

@@ -107,7 +107,7 @@ def test_a_hyperprior_left_to_a_stock_step_keeps_the_joint_law():
 
 
 def scans(step, q):
-    return np.array([0.3 * step.flippable[q], step.flippable[q]])
+    return np.array([0.3 * step.schedule.optional[q], step.schedule.optional[q]])
 
 
 def each_row(update):
@@ -140,7 +140,13 @@ def reshaping(step, q, noise, errors, rng):
 
 
 def rotation(step, rng):
-    rotate_pairs(step.equations, step.noise.arrays, np.full_like(step.success, 2.0), step.success, rng)
+    rotate_pairs(
+        step.equations,
+        step.noise.arrays,
+        np.full_like(step.schedule.turn_success, 2.0),
+        step.schedule.turn_success,
+        rng,
+    )
 
 
 @pytest.mark.parametrize("move", [row_update, scoring_step, reshaping], ids=["rows", "scoring", "shapes"])

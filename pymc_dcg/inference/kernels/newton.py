@@ -162,11 +162,11 @@ def _propose(
     Leaves each indicator's log odds in the second half of ``step``.
     """
     size, total = len(log_odds), 0.0
-    # In many dimensions a full step is seldom accepted, so part of the old draw is kept.
+    # In few dimensions the step overshoots, which offsets rejections; in many it must fall short.
     present = 1
     for a in range(size):
         present += source.included[a]
-    keep = max(0.0, 1 - 12 / present)
+    keep = max(-0.2, 1 - 12 / present)
     for a in range(size - 1, -1, -1):
         root, carried = factor[a, a], 0.0
         for b in range(a + 1, size):

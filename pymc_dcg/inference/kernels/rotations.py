@@ -6,8 +6,6 @@ follow such a turn. The rotated equations are only a guide: each is pruned and r
 quadratic approximation about the guide, and the way back is weighed in the same manner.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.random import Generator
 
@@ -22,7 +20,6 @@ from pymc_dcg.inference.kernels.equations import (
 )
 from pymc_dcg.inference.kernels.jit import kernel
 from pymc_dcg.inference.kernels.linear import (
-    Flags,
     Floats,
     Ints,
     add_multiple,
@@ -53,15 +50,16 @@ from pymc_dcg.inference.kernels.rows import (
 )
 from pymc_dcg.inference.kernels.scales import accept, is_held, scale_log_prior
 from pymc_dcg.inference.kernels.stability import is_stable, shock_response
-
-
-class Pair(NamedTuple):
-    """A state of two equations; each field has a row for each."""
-
-    theta: Floats
-    included: Flags
-    scale: Floats
-    errors: Floats
+from pymc_dcg.inference.kernels.turns import (
+    TRADE,
+    Pair,
+    Turn,
+    blank_pair,
+    choose_turn,
+    is_optional,
+    rotated,
+    trades,
+)
 
 
 @kernel
@@ -97,7 +95,7 @@ def _are_gaussian(noises: Noises, a: int, b: int) -> bool:
 @kernel
 def rotate_pair(equations: Equations, noises: Noises, nodes: Ints, count: int, rng: Generator) -> float:
     """Try one jump on two linked outcomes of ``count`` observations, and return its chance of acceptance."""
-    old, new = _blank_pair(equations), _blank_pair(equations)
+    old, new = blank_pair(equations), blank_pair(equations)
     in_play = np.zeros(equations.theta.shape[1], np.bool_)
     for side in range(2):
         q = nodes[side]
@@ -111,35 +109,27 @@ def rotate_pair(equations: Equations, noises: Noises, nodes: Ints, count: int, r
             old.included[side, j] = equations.included[q, j]
             in_play[j] |= equations.included[q, j] or np.isfinite(equations.prior[q, j, SPIKE])
 
-    # An entry is side * width + column. The entry `off` is cleared, and `on` comes in for it.
-    shared, lacking = _entries(equations, nodes, old.included)
-    if len(shared) == 0 or len(lacking) == 0:
+    kind = int(3 * rng.random())
+    turn = choose_turn(equations, nodes, old.included, kind, rng)
+    if np.isnan(turn.tangent):
         return 0.0
-    off, on = shared[int(rng.random() * len(shared))], lacking[int(rng.random() * len(lacking))]
-    reversing, width = rng.random() < 0.5, len(in_play)
-    if reversing:
-        off, on = (nodes[1], width + nodes[0]) if old.included[0, nodes[1]] else (width + nodes[0], nodes[1])
-        if old.included[on // width, on % width] or not _is_optional(
-            equations, nodes[on // width], on % width
-        ):
-            return 0.0
-        if not _is_optional(equations, nodes[off // width], off % width):
-            return 0.0
     for side in range(2):
         fill_errors(equations.z, old.theta[side], nodes[side], old.errors[side])
     columns = positions(in_play)
     products = gram(equations.z, columns, old.scale[:0])
 
     log_ratio = -_propose(
-        equations, noises, nodes, count, columns, products, old, new, off, on, np.bool_(True), rng
+        equations, noises, nodes, count, columns, products, old, new, turn, np.bool_(True), rng
     )
     if np.isfinite(log_ratio) and (new.included[0, nodes[1]] or new.included[1, nodes[0]]):
+        back = Turn(turn.on, turn.off, -turn.tangent)
         log_ratio += _propose(
-            equations, noises, nodes, count, columns, products, new, old, on, off, np.bool_(False), rng
+            equations, noises, nodes, count, columns, products, new, old, back, np.bool_(False), rng
         )
-        if not reversing:
-            new_shared, new_lacking = _entries(equations, nodes, new.included)
-            log_ratio += np.log(len(shared) * len(lacking) / (len(new_shared) * len(new_lacking)))
+        if kind == TRADE:
+            log_ratio += np.log(
+                trades(equations, nodes, old.included) / trades(equations, nodes, new.included)
+            )
     else:
         log_ratio = -np.inf
     _install(equations, noises, nodes, old)
@@ -161,35 +151,12 @@ def rotate_pair(equations: Equations, noises: Noises, nodes: Ints, count: int, r
 
 
 @kernel
-def _blank_pair(equations: Equations) -> Pair:
-    width, count = equations.z.shape
-    return Pair(np.zeros((2, width)), np.zeros((2, width), np.bool_), np.zeros(2), np.empty((2, count)))
-
-
-@kernel
 def _install(equations: Equations, noises: Noises, nodes: Ints, pair: Pair) -> None:
     for side in range(2):
         copy_into(equations.theta[nodes[side]], pair.theta[side])
         noises.values[nodes[side], SCALE] = pair.scale[side]
         for j in range(pair.theta.shape[1]):
             equations.included[nodes[side], j] = pair.included[side, j]
-
-
-@kernel
-def _is_optional(equations: Equations, q: int, j: int) -> bool:
-    return bool(np.isfinite(equations.prior[q, j, LOG_ODDS]))
-
-
-@kernel
-def _entries(equations: Equations, nodes: Ints, included: Flags) -> tuple[Ints, Ints]:
-    """The optional entries that the other equation has: first those that this one has too, then the rest."""
-    width = included.shape[1]
-    shared, lacking = np.zeros(2 * width, np.bool_), np.zeros(2 * width, np.bool_)
-    for side in range(2):
-        for j in range(width):
-            if _is_optional(equations, nodes[side], j) and (included[1 - side, j] or j == nodes[1 - side]):
-                shared[side * width + j], lacking[side * width + j] = included[side, j], not included[side, j]
-    return positions(shared), positions(lacking)
 
 
 @kernel
@@ -209,36 +176,6 @@ def _log_target(equations: Equations, noises: Noises, nodes: Ints, count: int, p
 
 
 @kernel
-def _rotated(equations: Equations, nodes: Ints, count: int, source: Pair, off: int) -> Pair:
-    """The two equations turned so that the entry ``off`` is zero, each with its errors' mean in proportion."""
-    guide, width = _blank_pair(equations), len(equations.z)
-    ones, mean, sd, weights = equations.z[-1], np.empty(2), np.empty(2), np.zeros((2, width))
-    for side in range(2):
-        mean[side] = dot(source.errors[side], ones) / count
-        sd[side] = np.sqrt(dot(source.errors[side], source.errors[side]) / count - mean[side] ** 2)
-        add_multiple(weights[side], -1 / sd[side], source.theta[side])
-        weights[side, nodes[side]] = 1 / sd[side]
-    tangent = -weights[off // width, off % width] / weights[1 - off // width, off % width]
-    for side in range(2):
-        q, other = nodes[side], 1 - side
-        share = tangent if side == off // width else -tangent
-        own = weights[side, q] + share * weights[other, q]
-        growth = np.sqrt(1 + share**2) / abs(own) / sd[side]
-        guide.scale[side] = source.scale[side] * growth
-        add_multiple(guide.theta[side], -1 / own, weights[side])
-        add_multiple(guide.theta[side], -share / own, weights[other])
-        guide.theta[side, q] = 0.0
-        shift = mean[side] * growth - (mean[side] / sd[side] + share * mean[other] / sd[other]) / own
-        guide.theta[side, -1] -= shift
-        guide.errors[side].fill(0.0)
-        add_multiple(guide.errors[side], shift, ones)
-        add_multiple(guide.errors[side], 1 / (sd[side] * own), source.errors[side])
-        add_multiple(guide.errors[side], share / (sd[other] * own), source.errors[other])
-    guide.theta[off // width, off % width] = 0.0
-    return guide
-
-
-@kernel
 def _propose(
     equations: Equations,
     noises: Noises,
@@ -248,8 +185,7 @@ def _propose(
     products: Floats,
     source: Pair,
     target: Pair,
-    off: int,
-    on: int,
+    turn: Turn,
     fresh: bool,
     rng: Generator,
 ) -> float:
@@ -257,7 +193,7 @@ def _propose(
 
     Every cause of either equation stays a cause of at least one, so both ways have the same ``columns``.
     """
-    guide, width = _rotated(equations, nodes, count, source, off), len(equations.z)
+    guide, width = rotated(equations, nodes, count, source, turn), len(equations.z)
     _install(equations, noises, nodes, guide)
     score, total = np.empty(equations.z.shape[1]), 0.0
     for side in range(2):
@@ -279,7 +215,7 @@ def _propose(
         # Start from every cause that either has, and settle each in turn given the rest.
         for j in columns:
             wanted = source.included[0, j] or source.included[1, j] or j == nodes[1 - side]
-            included[j] = wanted and prior[j, LOG_ODDS] > -np.inf and side * width + j != off
+            included[j] = wanted and prior[j, LOG_ODDS] > -np.inf and side * width + j != turn.off
         parents = parent_set(regression, included, prior)
         mean, covariance = moments(regression, parents)
         for a in range(len(mean)):
@@ -287,7 +223,9 @@ def _propose(
             other_may = (
                 equations.prior[nodes[1], j, LOG_ODDS] > -np.inf if side == 0 else target.included[0, j]
             )
-            settled = not (included[j] and _is_optional(equations, q, j)) or j in (off % width, on % width)
+            settled = not (included[j] and is_optional(equations, q, j)) or (
+                turn.off >= 0 and j in (turn.off % width, turn.on % width)
+            )
             if not settled and (other_may or j == nodes[1 - side]):
                 included[j], log_chance = _keep_or_drop(
                     mean, covariance, a, prior[j], fresh, target.included[side, j], rng

@@ -7,7 +7,6 @@ from .models.edge_priors import Horseshoe as Horseshoe
 from .models.edge_priors import LagConsistent as LagConsistent
 from .models.edge_priors import SpikeSlab as SpikeSlab
 from .models.functional import FunctionalModel as FunctionalModel
-from .models.functional_choice import compare_components as compare_components
 from .models.hyperpriors import RootInverseGamma as RootInverseGamma
 from .models.longitudinal import LongitudinalModel as LongitudinalModel
 from .models.noise import GaussianMixture as GaussianMixture
@@ -48,6 +47,7 @@ from .reports.replicates import posterior_predictive as posterior_predictive
 from .reports.summaries import edge_summary as edge_summary
 from .reports.summaries import select_edges as select_edges
 from .reports.verdicts import diagnose as diagnose
+from .studies.components import compare_components as compare_components
 from .studies.lag_comparison import compare_lags as compare_lags
 from .studies.lag_rule import lag_rule as lag_rule
 from .studies.many import fit_many as fit_many

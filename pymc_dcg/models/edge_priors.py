@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import numpy as np
@@ -78,6 +79,15 @@ def _indicators(name: str, rate: Hyperprior, inclusion: Inclusion, dim: str) -> 
     return pm.Bernoulli(f"{name}_included", np.nan_to_num(inclusion.fixed) + shared, dims=dim, dtype="int8")
 
 
+def _copy_by_edge(prior: object, name: str) -> None:
+    settings = getattr(prior, name)
+    if not isinstance(settings, Mapping):
+        raise TypeError(
+            f"{name}= maps each (cause, effect) or (cause, effect, lag) to a number; {settings!r} does not."
+        )
+    object.__setattr__(prior, name, dict(settings))
+
+
 def _per_effect(values: pt.TensorVariable, candidates: Candidates) -> pt.TensorVariable:
     return pt.shape_padright(values, len(candidates.dims) - 1)
 
@@ -91,13 +101,13 @@ class _InclusionPrior(Declaration):
     def __post_init__(self) -> None:
         check_hyperprior(self, "inclusion", "rate")
         check_hyperprior(self, "slab_sd", "positive")
-        object.__setattr__(self, "probabilities", dict(self.probabilities))
+        _copy_by_edge(self, "probabilities")
         if self.lag_decay is not None and not (
             isinstance(self.lag_decay, int | float) and 0 < self.lag_decay <= 1
         ):
             raise ValueError(f"lag_decay={self.lag_decay!r} must be a number above 0 and at most 1.")
         for edge, probability in self.probabilities.items():
-            if not 0 < probability < 1:
+            if not (isinstance(probability, Real) and 0 < float(probability) < 1):
                 raise ValueError(
                     f"The prior probability of {edge} is {probability}, not strictly between 0 and 1. "
                     "For an edge that is certainly absent or present, use forbid= or require=."
@@ -137,7 +147,7 @@ class SpikeSlab(_InclusionPrior):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "signs", dict(self.signs))
+        _copy_by_edge(self, "signs")
         for edge, sign in self.signs.items():
             if sign not in (1, -1):
                 raise ValueError(f"The sign of {edge} is {sign!r}; give 1 or -1.")

@@ -104,7 +104,9 @@ def check_hyperprior(owner: object, name: str, support: Literal["positive", "rat
     else:
         raise TypeError(f"{label} must be one number, or one distribution made with .dist(), {wanted}.")
     if not inside:
-        raise ValueError(f"{label} is impossible: it must be a number or a continuous distribution {wanted}.")
+        raise ValueError(
+            f"{label} is impossible: it must be a number or a proper continuous distribution {wanted}."
+        )
 
 
 def _stays_within(dist: Any, upper: float) -> bool:
@@ -125,7 +127,7 @@ def _stays_within(dist: Any, upper: float) -> bool:
         try:
             draws = pm.draw(change_dist_size(dist, 50), random_seed=0)
             leaks = np.isfinite(pm.logp(dist, outside).eval()).any()
-        except ValueError:  # its own parameters are out of range
+        except (ValueError, NotImplementedError):  # its own parameters are out of range, or it is improper
             return False
     return bool(not leaks and np.all((draws >= 0) & (draws <= upper)))
 

@@ -43,7 +43,7 @@ def true_effects(case):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=80)
+    parser.add_argument("--runs", type=int, default=60)
     options = parser.parse_args()
     logging.disable(logging.ERROR)
     warnings.simplefilter("ignore", UserWarning)

@@ -58,7 +58,7 @@ def measure(size, folder, **sampling):
         case.table, outcomes=case.outcomes, subject="id", time="visit", instruments=case.instruments
     )
     started = time.process_time()
-    idata = model.fit(cores=1, effort=1, random_seed=1, progressbar=False, **sampling)
+    idata = model.fit(chains=2, cores=1, effort=1, random_seed=1, progressbar=False, **sampling)
     times = {"fit": time.process_time() - started}
     times |= {summary.__name__: seconds(summary, idata) for summary in SUMMARIES}
     times |= {plot.__name__: seconds(partial(render, plot), idata) for plot in PLOTS}

@@ -56,8 +56,8 @@ def check_dependence(errors: xr.DataArray) -> Verdict:
         "fail" if sizes[found[0]] >= SMALLEST_FAILING_CORRELATION else "note",
         f"Errors depend on each other: {listed(pairs)}. A hidden common cause, a non-linear effect or a "
         "shared change in variance does this, and can make false edges.",
-        "Add the common cause to the model, or try another scale, such as the logarithm. "
-        "Until then, do not read edges among these outcomes as causal.",
+        "Add the common cause to the model, try another scale such as the logarithm, or go back to the "
+        "default noise if you changed it. Until then, do not read edges among these outcomes as causal.",
     )
 
 

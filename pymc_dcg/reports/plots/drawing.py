@@ -145,7 +145,7 @@ def _frame(ax: Axes | None, points: np.ndarray, font_size: float, longest_name: 
     inches_per_unit = min(inches_per_unit, 14 / max(span.max(), nearest))
     margin = np.array([name_inches / 2 + 0.3, 0.075 * font_size]) / inches_per_unit
     width, height = (span + 2 * margin) * inches_per_unit
-    ax = style.axes_or_new(ax, (max(width, 5.0), height + 0.6))
+    ax = style.axes_or_new(ax, (max(width, 5.6), height + 0.75))
     low, high = points.min(axis=0) - margin, points.max(axis=0) + margin
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
     ax.set_axis_off()
@@ -251,7 +251,7 @@ def _draw_legend(ax: Axes, graph: nx.DiGraph, edges: list[dict], signed: bool) -
             shown,
             loc="upper center",
             bbox_to_anchor=(0.5, 0),
-            ncols=4,
+            ncols=3,
             frameon=False,
             fontsize=8,
             columnspacing=1.2,

@@ -85,8 +85,10 @@ def main():
         )
         worst = edges.loc[(edges["chain_max"] - edges["chain_min"]).idxmax()]
         print(
-            f"{name:10} largest gap {worst.chain_max - worst.chain_min:.3f} ({worst.cause} -> {worst.effect}, lag {worst.lag})"
-            f"  R-hat {max(effects['r_hat'].max(), edges['r_hat'].max()):.3f}  effort {idata.attrs['effort']}  {seconds:.0f} CPU s",
+            f"{name:10} largest gap {worst.chain_max - worst.chain_min:.3f} ({worst.cause} -> "
+            f"{worst.effect}, lag {worst.lag})  R-hat "
+            f"{max(effects['r_hat'].max(), edges['r_hat'].max()):.3f}  effort {idata.attrs['effort']}  "
+            f"{seconds:.0f} CPU s",
             flush=True,
         )
 

@@ -123,7 +123,7 @@ class PointSpikeUpdates(_InclusionUpdates):
 
     def signs(self) -> Floats | None:
         known, needs = self.layout.sign, self.layout.needs
-        if needs is None:
+        if needs is None or known is None:
             return known
         return np.where(known != 0, known, shared_signs(needs) * (2.0 * self.get("positive")[needs] - 1))
 

@@ -11,7 +11,7 @@ from pymc_dcg.inference.kernels.linear import Flags, Floats, Ints
 
 @dataclass(frozen=True, eq=False)
 class Inclusion:
-    """Each edge's prior probability: ``fixed``, or where that is NaN, the shared rate times ``multiplier``."""
+    """Each edge's prior probability: ``fixed``, or where that is NaN, the rate times ``multiplier``."""
 
     fixed: Floats
     multiplier: Floats

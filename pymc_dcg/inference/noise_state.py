@@ -68,7 +68,7 @@ class NoiseState:
             array[index] = value
 
     def write(self, rng: Generator) -> None:
-        """Store the state. Components are exchangeable: a random order keeps R-hat from reading their labels."""
+        """Store the state, with the exchangeable components shuffled so that R-hat ignores their labels."""
         components = self.arrays.components
         if components.shape[2] > 1:
             components[:] = components[:, :, rng.permutation(components.shape[2])]

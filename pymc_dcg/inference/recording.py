@@ -28,8 +28,8 @@ def check_result_size(model: pm.Model, draws: int, tune: int, chains: int) -> No
     size = draw_bytes(model, kept_variables(model)) * chains * (tune + 2 * draws)
     if size > MOST_RESULT_BYTES:
         raise ValueError(
-            f"This fit would take {size / 2**30:,.0f} GiB, and the limit is {MOST_RESULT_BYTES // 2**30}. Use fewer "
-            "draws, chains, lags or outcomes. To mix better without more draws, raise effort=."
+            f"This fit would take {size / 2**30:,.0f} GiB, and the limit is {MOST_RESULT_BYTES // 2**30}. "
+            "Use fewer draws, chains, lags or outcomes. To mix better without more draws, raise effort=."
         )
 
 

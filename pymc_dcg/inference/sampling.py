@@ -45,7 +45,7 @@ class Fit:
     def __post_init__(self) -> None:
         for name, least in {"draws": 1, "tune": 0, "chains": 1, "cores": 1, "effort": 1}.items():
             value = getattr(self, name)
-            if not (isinstance(value, Integral) and value >= least) and not (
+            if not (isinstance(value, Integral) and int(value) >= least) and not (
                 value is None and name in ("cores", "effort")
             ):
                 raise ValueError(f"{name}={value!r} must be a whole number, {least} or more.")
@@ -69,7 +69,8 @@ class Fit:
         chains, draws = (idata["posterior"].sizes[dim] for dim in ("chain", "draw"))
         if interrupted:
             warnings.warn(
-                f"Interrupted: the result has {draws} draws in each of {chains} chains. model.extend(idata) adds more.",
+                f"Interrupted: the result has {draws} draws in each of {chains} chains. model.extend(idata) "
+                "adds more.",
                 stacklevel=3,
             )
         if message := brief_warning(idata):

@@ -23,7 +23,7 @@ def sweep_budget(equations: Equations, noises: Noises, has_latents: bool) -> tup
 
 
 class Schedule:
-    """One chain's ``scans`` (see ``kernels.scans``), tries of each pair's ``turns``, and ``share`` of row updates."""
+    """One chain's ``scans`` (see ``kernels.scans``), ``turns`` of each pair, and ``share`` of row updates."""
 
     def __init__(self, equations: Equations, noises: Noises, effort: int) -> None:
         prior, size = equations.prior, len(equations.theta)

@@ -17,7 +17,7 @@ _CLEAR = 3.5  # standard errors from zero
 
 
 def start_equations(equations: Equations, visits: VisitArrays, rng: Generator) -> Floats:
-    """Set the coefficients and latent variables to a start that the prior allows; return its centred errors."""
+    """Set the coefficients and latent variables to a start within the prior; return its centred errors."""
     z, theta, included, prior = equations
     subject, factors = visits.subjects.of_visit, len(visits.subjects.factor)
     visits.guess_cells()
@@ -87,7 +87,7 @@ def _ica_coefficients(z: Floats, allowed: Flags, rng: Generator) -> Floats:
     rows = np.hstack([unmixing, -unmixing @ reduced])
     own_error = 1.5 * np.diag(np.linalg.inv(covariance)) / count
     clearness = np.abs(rows) / np.sqrt(np.concatenate([own_error, np.diag(inverse) + own_error @ reduced**2]))
-    ruled_out = ~(allowed | np.eye(*allowed.shape, dtype=bool))
+    ruled_out = ~(allowed | np.eye(size, len(z), dtype=bool))
     cost = np.maximum(clearness**2 - _CLEAR**2, 0) @ ruled_out.T / 2 - np.log(np.abs(unmixing) + 1e-12)
     order = np.argsort(linear_sum_assignment(cost)[1])
     theta = -rows[order] / np.diag(rows[order])[:, None]

@@ -84,7 +84,7 @@ class GraphStep(BlockedStep):
         keeps_latents: bool = True,
         **unused: Any,
     ) -> None:
-        """``effort`` multiplies the work for each draw. ``keeps_latents`` says that PyMC stores every variable."""
+        """``effort`` multiplies the work for each draw. With ``keeps_latents``, PyMC stores them all."""
         model = pm.modelcontext(model)
         self.vars = pm.util.get_value_vars_from_user_vars(vars, model)
         rvs = [
@@ -136,7 +136,7 @@ def find_claim(model: pm.Model) -> Claim:
 def graph_step(model: pm.Model) -> GraphStep:
     """The step of a built model, for a caller that stores the latent variables itself."""
     kind = next(kind for kind in GraphStep.__subclasses__() if kind.name == find_claim(model).step)
-    return kind([rv for rv in model.free_RVs if hasattr(rv.tag, "dcg")], model=model, keeps_latents=False)  # type: ignore[abstract]
+    return kind([rv for rv in model.free_RVs if hasattr(rv.tag, "dcg")], model=model, keeps_latents=False)
 
 
 def draw_bytes(model: pm.Model, variables: Iterable[Any]) -> int:
@@ -156,14 +156,15 @@ def _check_unchanged(model: pm.Model, claim: Claim, rvs: list[Any]) -> None:
     """Refuse a model whose density the kernels would not follow."""
     if missing := sorted(claim.core - {rv.name for rv in rvs}) + sorted(claim.known - set(_terms(model))):
         raise ValueError(
-            f"The graph step must sample or use {missing}, which were fixed, removed or given to another step. "
-            "Fix edges with forbid= and require=, and hyperparameters by giving the prior a number."
+            f"The graph step must sample or use {missing}, which were fixed, removed or given to another "
+            "step. Fix edges with forbid= and require=, and hyperparameters by giving the prior a number."
         )
     for name in set(_terms(model)) - claim.known:
         # A free variable's own parents are not followed: its value, not its prior, enters the new term.
         others = [rv for rv in model.free_RVs if rv.name != name]
         if not set(ancestors([model[name]], blockers=others)).isdisjoint(rvs):
             raise ValueError(
-                f"{name!r} was added to the built model and depends on variables of the graph step, which would "
-                "ignore it. Declare it through priors= instead, or pass stock PyMC steps for every variable."
+                f"{name!r} was added to the built model and depends on variables of the graph step, which "
+                "would ignore it. Declare it through priors= instead, or pass stock PyMC steps for every "
+                "variable."
             )

@@ -51,8 +51,8 @@ def check_same_model(idata: xr.DataTree, model: pm.Model) -> None:
             differing.append(data.name)
     if differing:
         raise ValueError(
-            f"The earlier result or checkpoint is of another model or table: {', '.join(differing[:5])} differ. "
-            "Make the model as it was, or start a new fit under another checkpoint name."
+            f"The earlier result or checkpoint is of another model or table: {', '.join(differing[:5])} "
+            "differ. Make the model as it was, or start a new fit under another checkpoint name."
         )
     if "state" not in idata.children:
         raise ValueError("Only a result of model.fit() can be carried on, and this one has no `state` group.")

@@ -23,5 +23,5 @@ def log_jacobian(effects: pt.TensorVariable) -> pt.TensorVariable:
 
 
 def jacobian_potential(effects: pt.TensorVariable, count: int) -> pt.TensorVariable:
-    """Add the Jacobian of ``count`` observations to the current model; it also confines it to stable graphs."""
+    """Add the Jacobian of ``count`` observations to the current model, which it also keeps stable."""
     return pm.Potential("log_jacobian", count * log_jacobian(effects))

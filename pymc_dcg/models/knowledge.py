@@ -51,20 +51,21 @@ def resolve_instruments(
                 raise unknown_name(name, causes.known, "instrument")
             if str(name) in causes.outcomes and lag == 0:
                 raise ValueError(
-                    f"The instrument of {outcome!r} is the outcome {name!r} at the same visit. Use a covariate, or an "
-                    f"earlier visit such as ({name!r}, 1)."
+                    f"The instrument of {outcome!r} is the outcome {name!r} at the same visit. Use a "
+                    f"covariate, or an earlier visit such as ({name!r}, 1)."
                 )
             if not (columns := causes.columns(name, lag)).any():
                 raise ValueError(
-                    f"The instrument of {outcome!r} is {name!r} at lag {lag}, which the model lacks. Raise lags= or "
-                    "covariate_lags=; a covariate that never changes within a subject has lag 0 only."
+                    f"The instrument of {outcome!r} is {name!r} at lag {lag}, which the model lacks. Raise "
+                    "lags= or covariate_lags=; a covariate that never changes within a subject has lag 0 "
+                    "only."
                 )
             for column in causes.name[columns]:
                 instrument = (str(column), int(lag))
                 if owners.setdefault(instrument, outcome) != outcome:
                     raise ValueError(
-                        f"{name!r} is declared an instrument of both {owners[instrument]!r} and {outcome!r}, but an "
-                        "instrument affects one outcome only. Keep one of the two."
+                        f"{name!r} is declared an instrument of both {owners[instrument]!r} and "
+                        f"{outcome!r}, but an instrument affects one outcome only. Keep one of the two."
                     )
                 resolved.setdefault(outcome, []).append(instrument)
     return resolved
@@ -96,7 +97,8 @@ def edge_status(
         for name, lag in declared:
             if not allowed[outcomes == outcome, causes.columns(name, lag)].all():
                 raise ValueError(
-                    f"{name!r} is an instrument of {outcome!r}, but that edge is forbidden. Drop one of the two."
+                    f"{name!r} is an instrument of {outcome!r}, but that edge is forbidden. Drop one of the "
+                    "two."
                 )
             allowed &= ~((outcomes != outcome)[:, None] & causes.columns(name, lag))
     status = np.where(allowed, EdgeStatus.FREE, EdgeStatus.FORBIDDEN).astype(np.int8)
@@ -104,13 +106,13 @@ def edge_status(
         named = _named(edge, causes, "require") & possible
         if not named.any():
             raise ValueError(
-                f"require= holds {edge!r}, which cannot exist: no outcome acts on itself at the same visit, and "
-                "instantaneous=False allows no edge at lag 0."
+                f"require= holds {edge!r}, which cannot exist: no outcome acts on itself at the same visit, "
+                "and instantaneous=False allows no edge at lag 0."
             )
         if (named & ~allowed).any():
             raise ValueError(
-                f"The edge {edge!r} is both required and forbidden, by forbid= or because its cause is another outcome's "
-                "instrument. Drop one of the two, or name the lag in each."
+                f"The edge {edge!r} is both required and forbidden, by forbid= or because its cause is "
+                "another outcome's instrument. Drop one of the two, or name the lag in each."
             )
         status[named] = EdgeStatus.REQUIRED
     return status

@@ -24,7 +24,9 @@ from pymc_dcg.models.visit_design import plan_regressors
 class LongitudinalModel(GraphModel):
     r"""Causal effects among repeated measurements, with feedback loops within a visit [1]_.
 
-    .. math:: Y_j = \mu + u + \sum_{\ell=0}^{L_y} B_\ell Y_{j-\ell} + \sum_{\ell=0}^{L_x} A_\ell X_{j-\ell} + E_j
+    .. math::
+
+        Y_j = \mu + u + \sum_{\ell=0}^{L_y} B_\ell Y_{j-\ell} + \sum_{\ell=0}^{L_x} A_\ell X_{j-\ell} + E_j
 
     :math:`B_0` may have cycles but must be stable, :math:`u` is the subject's effect, and the errors
     :math:`E_j` are independent.
@@ -111,7 +113,8 @@ class LongitudinalModel(GraphModel):
         repeated = np.count_nonzero(np.bincount(panel.subject) > 1) > 1
         if subject_effects and not repeated:
             raise ValueError(
-                "subject_effects=True needs several subjects with repeated visits. Name subject=, or leave it out."
+                "subject_effects=True needs several subjects with repeated visits. Name subject=, or leave "
+                "it out."
             )
         self.subject_effects = bool(repeated if subject_effects is None else subject_effects)
         self.standardize, self.zero_before_first = bool(standardize), bool(zero_before_first)
@@ -147,7 +150,7 @@ class LongitudinalModel(GraphModel):
         priors = Priors(
             edges=ContinuousSpikeSlab(spike=spike), noise=Laplace(RootInverseGamma(1, 4)), intercept_sd=10
         )
-        published = {
+        published: dict[str, Any] = {
             "priors": priors,
             "subject_effects": False,
             "standardize": False,

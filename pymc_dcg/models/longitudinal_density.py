@@ -115,9 +115,7 @@ def _visit_table(panel: Panel, regressors: Regressors) -> tuple[pt.TensorVariabl
     visits, outcomes = np.nonzero(np.isnan(panel.y))
     if len(visits):
         model.add_coord("missing_cell", np.arange(len(visits)))
-        y = y[visits, outcomes].set(
-            pm.Flat("missing_outcome", dims="missing_cell", initval=design.centre[outcomes])
-        )
+        y = y[visits, outcomes].set(pm.Flat("missing_outcome", dims="missing_cell"))
         latents.append("missing_outcome")
     parts = [y]
     if panel.covariates:

@@ -144,7 +144,7 @@ _CODES = {"mixture": MIXTURE, "laplace": LAPLACE, "student_t": STUDENT_T}
 def create_noise(
     families: Sequence[NoiseFamily], labels: Sequence[str], ties: Ties | None = None
 ) -> tuple[NoiseVariables, tuple[NoiseLayout, ...]]:
-    """Create the noise of equations with these ``labels``, and record its shapes under the names of a result."""
+    """Create the noise of equations with these ``labels``, and record its shapes under a result's names."""
     model, groups = pm.modelcontext(None), _group(families)
     layouts, parts, ties = [], [], ties or Ties(np.zeros(len(labels)), np.zeros(len(labels), bool))
     for number, (family, rows) in enumerate(groups.items()):

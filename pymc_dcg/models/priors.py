@@ -117,8 +117,9 @@ def check_named_edges(
                     np.any(candidates.matching(edge)) for owner, candidates in groups if owner is prior
                 ):
                     raise ValueError(
-                        f"{setting}= names {edge}, which this prior does not cover: the edge is forbidden, ruled out by "
-                        "an instrument, past the model's lags, or of a kind that has another prior. Remove it, or allow the edge."
+                        f"{setting}= names {edge}, which this prior does not cover: the edge is forbidden, "
+                        "ruled out by an instrument, past the model's lags, or of a kind that has another "
+                        "prior. Remove it, or allow the edge."
                     )
 
 

@@ -12,7 +12,7 @@ from pymc_dcg.models.knowledge import Causes
 
 @dataclass(frozen=True, eq=False)
 class Regressors:
-    """The columns of the coefficient matrix: the ``causes``, then subject means, factors and the intercept."""
+    """The coefficients' columns: the ``causes``, then subject means, factors and the intercept."""
 
     design: VisitDesign
     causes: Causes

@@ -155,7 +155,7 @@ def _scoring_step(
 
 @kernel
 def _propose(
-    factor: Floats, step: Floats, log_odds: Floats, source: End, target: End, fresh: bool, rng: Generator
+    factor: Floats, step: Floats, log_odds: Floats, source: End, target: End, fresh: np.bool_, rng: Generator
 ) -> float:
     """The log density of proposing ``target``; if ``fresh``, draw it first.
 

@@ -186,7 +186,7 @@ def _propose(
     source: Pair,
     target: Pair,
     turn: Turn,
-    fresh: bool,
+    fresh: np.bool_,
     rng: Generator,
 ) -> float:
     """The log density of proposing ``target`` from ``source``; if ``fresh``, draw ``target`` first.
@@ -250,7 +250,7 @@ def _propose(
 
 @kernel
 def _keep_or_drop(
-    mean: Floats, covariance: Floats, a: int, prior: Floats, fresh: bool, kept: bool, rng: Generator
+    mean: Floats, covariance: Floats, a: int, prior: Floats, fresh: np.bool_, kept: bool, rng: Generator
 ) -> tuple[bool, float]:
     """Settle coefficient ``a`` of a Gaussian, or replay the choice ``kept``; return it and its log chance.
 

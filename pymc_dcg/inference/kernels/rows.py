@@ -42,14 +42,14 @@ from pymc_dcg.inference.kernels.stability import is_stable, shock_response
 
 
 class Regression(NamedTuple):
-    """The log likelihood ``linear @ t - t @ gram @ t / 2 + count log(offset + slope @ t)`` on ``columns``."""
+    """The log likelihood ``linear @ t - t @ gram @ t / 2 + visits log(offset + slope @ t)`` on ``columns``."""
 
     columns: Ints
     gram: Floats
     linear: Floats
     slope: Floats
     offset: float
-    count: int
+    visits: int
 
 
 class ParentSet(NamedTuple):
@@ -108,7 +108,7 @@ def update_row(
         else:
             included[j], included[other] = not included[j], not included[other]
     values, ratio = draw_coefficients(regression, new, rng)
-    log_ratio = _excess(regression.count, ratio, new.mode) - _excess(regression.count, 1.0, old.mode)
+    log_ratio = _excess(regression.visits, ratio, new.mode) - _excess(regression.visits, 1.0, old.mode)
     if ratio <= 0 or not accept(log_ratio + old.sign_penalty - new.sign_penalty, rng):
         return
     before = theta.copy()
@@ -141,7 +141,7 @@ def regression_about(
 
 @kernel
 def parent_set(regression: Regression, included: Flags, prior: Floats) -> ParentSet:
-    columns, count = regression.columns, regression.count
+    columns, count = regression.columns, regression.visits
     members, size, log_mass = np.empty(len(columns), np.int64), 0, 0.0
     factor, vectors = np.empty((len(columns), len(columns))), np.empty((2, len(columns)))
     for a in range(len(columns)):
@@ -194,7 +194,7 @@ def draw_coefficients(regression: Regression, parents: ParentSet, rng: Generator
         values[a] = rng.standard_normal()
     variance = dot(direction, direction)
     if variance > 0:  # the Jacobian narrows the posterior along this one direction
-        narrowing = 1 / np.sqrt(1 + regression.count * variance / parents.mode**2) - 1
+        narrowing = 1 / np.sqrt(1 + regression.visits * variance / parents.mode**2) - 1
         add_multiple(values, narrowing * dot(direction, values) / variance, direction)
     add_multiple(values, 1.0, parents.mean)
     ratio = regression.offset + dot(direction, values)
@@ -208,7 +208,7 @@ def moments(regression: Regression, parents: ParentSet) -> tuple[Floats, Floats]
     size, mean, along = len(parents.mean), parents.mean.copy(), parents.direction.copy()
     solve_upper(parents.factor, mean)
     solve_upper(parents.factor, along)
-    bend = 1 / (parents.mode**2 / regression.count + dot(parents.direction, parents.direction))
+    bend = 1 / (parents.mode**2 / regression.visits + dot(parents.direction, parents.direction))
     covariance = inverse_from_factor(parents.factor, size)
     for a in range(size):
         add_multiple(covariance[a], -bend * along[a], along)
@@ -225,7 +225,7 @@ def proposal_log_density(regression: Regression, parents: ParentSet, theta: Floa
             white += parents.factor[b, a] * theta[regression.columns[members[b]]]
         total += np.log(parents.factor[a, a]) - (white**2 + np.log(2 * np.pi)) / 2
         along += parents.direction[a] * white
-    bend = regression.count / parents.mode**2
+    bend = regression.visits / parents.mode**2
     return total + (np.log1p(bend * dot(parents.direction, parents.direction)) - bend * along**2) / 2
 
 

@@ -220,7 +220,7 @@ def _add_term(matrix: Floats, linear: Floats, direction: Floats, curvature: floa
 
 @kernel
 def _draw_effect(prior: Floats, curvature: float, gradient: float, rng: Generator) -> tuple[bool, float]:
-    """Draw an indicator and a coefficient ``t`` whose log likelihood is ``gradient t - curvature t**2 / 2``."""
+    """Draw an indicator and its ``t``, whose log likelihood is ``gradient t - curvature t**2 / 2``."""
     log_odds = inclusion_log_prior(prior, True) - inclusion_log_prior(prior, False)
     for included in (False, True):
         precision = curvature + prior_precision(prior, included)

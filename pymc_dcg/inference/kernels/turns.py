@@ -14,7 +14,7 @@ REVERSE, TRADE, FREE = 0, 1, 2
 
 
 class Turn(NamedTuple):
-    """Clear the entry ``off`` and bring in ``on``, each ``side * width + column``; or, with -1, turn by ``tangent``."""
+    """Clear the entry ``off`` for ``on``, each ``side * width + column``, or with -1 turn by ``tangent``."""
 
     off: int
     on: int
@@ -33,7 +33,7 @@ class Pair(NamedTuple):
 @kernel
 def choose_turn(equations: Equations, nodes: Ints, included: Flags, kind: int, rng: Generator) -> Turn:
     """A turn of this kind, with a NaN tangent if there is none."""
-    width, none = included.shape[1], np.int64(-1)
+    width, none = included.shape[1], -1
     if kind == FREE:
         return Turn(none, none, 0.4 * rng.standard_normal())
     shared, lacking = _entries(equations, nodes, included)

@@ -21,7 +21,7 @@ def pictures(notebook):
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_notebook_runs(path, tmp_path, monkeypatch):
     # The EEG recordings are not distributed with the project, so that notebook reads simulated curves.
-    curves = dcg.simulate.random_curves(100, len(CHANNELS), points=16, components=3, random_seed=1).curves
+    curves = dcg.simulate.random_curves(100, len(CHANNELS), points=20, components=3, random_seed=1).curves
     groups = ("subject", ["first", "second"] * 50)
     curves.assign_coords(variable=CHANNELS, group=groups).to_netcdf(tmp_path / "curves.nc")
     monkeypatch.setenv("EEG_FILE", str(tmp_path / "curves.nc"))

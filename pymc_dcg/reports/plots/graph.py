@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import networkx as nx
+import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
@@ -66,19 +67,22 @@ def plot_unrolled_graph(idata: xr.DataTree, *, ax: Axes | None = None, legend: b
         ((cause, lag), (effect, 0), data) for cause, effect, lag, data in graph.edges(keys=True, data=True)
     )
     spacing = max(3.0, 0.45 * len(graph))
+    # Covariates stand between the columns, staggered so that one's edges do not pass behind another.
+    covariates = list(graph)[len(outcomes) :]
+    offsets = dict(zip(covariates, np.linspace(0.7, 0.25, len(covariates)), strict=True))
     pos = {}
     for row, (name, kind) in enumerate(graph.nodes(data="kind")):
         for lag in range(depth + 1):
             if kind == "outcome" or lag == 0 or (name, lag) in unrolled:
                 unrolled.add_node((name, lag), kind=kind, label=name)
-                pos[name, lag] = (-spacing * (lag + 0.5 * (kind == "covariate")), -row)
+                pos[name, lag] = (-spacing * (lag + offsets.get(name, 0)), -row)
     for cause, effect, data in unrolled.edges(data=True):
         if pos[cause][0] == 0:
             # Same-visit edges arc to the right of the last column, upward ones wider than downward ones.
             rise = pos[effect][1] - pos[cause][1]
             data["bend"] = (0.5 + 1.2 / abs(rise)) * (1.3 if rise > 0 else -0.9)
         elif cause[0] not in outcomes:
-            data["bend"] = -0.28
+            data["bend"] = -0.22
 
     side, inches_per_row = 0.33 * len(graph) + 0.8, max(0.24, min(0.75, 9 / len(graph)))
     left = min(x for x, _ in pos.values()) - 1 - 0.06 * len(graph)

@@ -47,8 +47,8 @@ def compare_lags(
     DataFrame
         That of ``az.compare``, best first, after the columns ``lags`` and ``covariate_lags``. A needless lag
         costs almost nothing under a sparse prior, so take the fewest whose ``elpd_diff`` is within two
-        ``dse`` of zero. ``attrs`` holds the count of ``visits`` scored, and the fits' ``failures`` and
-        ``warnings``; a candidate with too few lags is expected to warn.
+        ``dse``, or within 4, of zero. ``attrs`` holds the count of ``visits`` scored, and the fits'
+        ``failures`` and ``warnings``; a candidate with too few lags is expected to warn.
     """
     if not isinstance(model, LongitudinalModel):
         raise TypeError(f"compare_lags takes a LongitudinalModel, not a {type(model).__name__}.")

@@ -68,7 +68,7 @@ def lag_rule(idata: xr.DataTree, *, drop: float = 0.1) -> LagRule:
     read_longitudinal(idata, "lag_rule")
     if not 0 <= drop < 1:
         raise ValueError(f"drop must be at least 0 and below 1, not {drop!r}.")
-    edges, data = EdgeDraws(idata), idata["constant_data"]
+    edges, data = EdgeDraws(idata), idata["constant_data"].to_dataset()
     columns = [data[name].values for name in ("outcome_values", "covariate_values") if name in data]
     sd = np.nanstd(np.hstack(columns), axis=0)
     mean = np.concatenate([values.mean(axis=(0, 1)) for _, values in edges.coefficient_batches()])

@@ -15,6 +15,6 @@ def one_blas_thread():
 
 @pytest.fixture(scope="module")
 def uncompiled_pytensor():
-    """For short fits of many models, where compiling each one's record of a draw would be most of the time."""
+    """For short fits of many models, where compiling each one's trace would be most of the time."""
     with pytensor.config.change_flags(mode="FAST_COMPILE"):
         yield

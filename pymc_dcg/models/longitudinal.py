@@ -190,9 +190,13 @@ class LongitudinalModel(GraphModel):
         -------
         DataTree
             ``prior`` has the variables of a posterior, and ``stationary``, False where the lagged effects
-            explode. ``prior_predictive["outcome"]`` has dims (chain, draw, row, effect), in the table's units.
+            explode. ``prior_predictive["outcome"]`` has dims (chain, draw, row, effect), in table units.
         """
         return sample_prior_predictive(self.build(), draws, random_seed)
+
+    def _prior_lines(self) -> list[str]:
+        loadings = [f"subject_loadings: {self.priors.loadings(len(self.outcomes))!r}"]
+        return self.priors.lines() + loadings * self.subject_effects
 
     def _headline(self) -> list[str]:
         lines = [

@@ -42,7 +42,7 @@ from pymc_dcg.inference.kernels.stability import is_stable, shock_response
 
 
 class Regression(NamedTuple):
-    """The log likelihood ``linear @ t - t @ gram @ t / 2 + visits log(offset + slope @ t)`` on ``columns``."""
+    """The log density ``linear @ t - t @ gram @ t / 2 + visits log(offset + slope @ t)`` on ``columns``."""
 
     columns: Ints
     gram: Floats

@@ -1,0 +1,39 @@
+"""Results saved by earlier releases open whole, and give the answers that they gave then."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import xarray as xr
+
+import pymc_dcg as dcg
+from pymc_dcg.schema import DESCRIPTION_DIM, FORMAT, read_description
+
+SAVED = sorted((Path(__file__).parent / "saved").glob("*.nc"))
+
+
+def test_there_is_a_result_of_each_model_in_every_format():
+    found = {(d["kind"], d["format"]) for d in (read_description(xr.load_datatree(path)) for path in SAVED)}
+    assert found == {
+        (kind, number + 1) for kind in ("longitudinal", "functional") for number in range(FORMAT)
+    }
+
+
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
+def test_a_saved_result_gives_every_report(path, tmp_path):
+    idata, expected = xr.load_datatree(path), pd.read_csv(path.with_suffix(".csv"))
+    pd.testing.assert_frame_equal(dcg.edge_summary(idata)[list(expected)], expected, check_dtype=False)
+    assert dcg.total_effects(idata).notnull().any()
+    assert dcg.check_identifiability(idata).class_size >= 1
+    dcg.posterior_predictive(idata, random_seed=1)
+    dcg.report(idata, tmp_path / "report.html")
+    assert read_description(idata)["outcomes"][0] in (tmp_path / "report.html").read_text()
+
+
+def test_a_newer_format_is_refused():
+    idata = xr.load_datatree(SAVED[0])
+    newer = json.dumps(read_description(idata) | {"format": FORMAT + 1})
+    idata["constant_data"] = idata["constant_data"].to_dataset().assign_coords({DESCRIPTION_DIM: [newer]})
+    with pytest.raises(ValueError, match="Upgrade pymc-dcg"):
+        dcg.edge_summary(idata)

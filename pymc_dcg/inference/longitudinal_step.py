@@ -1,5 +1,6 @@
 """The step method of the longitudinal model."""
 
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,9 @@ from pymc_dcg.inference.kernels.subjects import update_subjects
 from pymc_dcg.inference.kernels.sweep import sweep_rows
 from pymc_dcg.inference.noise_state import NoiseState
 from pymc_dcg.inference.schedule import JUMP_EVERY, Schedule, sweep_budget
-from pymc_dcg.inference.starts import start_equations
+from pymc_dcg.inference.starts import start_equations, start_score
 from pymc_dcg.inference.step import GraphStep
+from pymc_dcg.inference.values import Point
 from pymc_dcg.inference.visit_arrays import VisitArrays
 
 _SETTLING_SWEEPS = 20
@@ -72,10 +74,20 @@ class LongitudinalStep(GraphStep):
     def begin_chain(self) -> None:
         self.reset()
         if not self.equations.theta[:, -1].any():  # otherwise the user gave a start
-            self.noise.start(start_equations(self.equations, self.visits, self.rng))
-            for _ in range(_SETTLING_SWEEPS):
-                self.sweep(1.0)
-            self.write()
+            # Subjects' levels confound an ICA, but taking them out where there are none hides the lags.
+            blank, shares = self.values.point, (0.0, 0.25, 0.5) if self.layout.design.factors else (0.0,)
+            _, self.values.point = max((self.try_start(blank, share) for share in shares), key=itemgetter(0))
+
+    def try_start(self, blank: Point, within: float) -> tuple[float, Point]:
+        """Let one start settle, and return its score and its point."""
+        self.values.point = dict(blank)
+        self.read()
+        self.noise.start(start_equations(self.equations, self.visits, within, self.rng))
+        for _ in range(_SETTLING_SWEEPS):
+            self.sweep(1.0)
+        score = start_score(self.equations, self.noise.arrays, self.visits.subjects)
+        self.write()
+        return score, self.values.point
 
     def reset(self) -> None:
         self.read()

@@ -10,14 +10,19 @@ from sklearn.exceptions import ConvergenceWarning
 
 from pymc_dcg.inference.kernels.equations import HELD, LOG_ODDS, NEEDS, SIGN, Equations
 from pymc_dcg.inference.kernels.linear import Flags, Floats, Ints
+from pymc_dcg.inference.kernels.noise import SCALE, Noises, information, log_density, noise_of
+from pymc_dcg.inference.kernels.subjects import Subjects
 from pymc_dcg.inference.visit_arrays import VisitArrays
 
 _MOST_VISITS = 20_000  # more would sharpen the start less than the first sweeps do
 _CLEAR = 3.5  # standard errors from zero
 
 
-def start_equations(equations: Equations, visits: VisitArrays, rng: Generator) -> Floats:
-    """Set the coefficients and latent variables to a start within the prior; return its centred errors."""
+def start_equations(equations: Equations, visits: VisitArrays, within: float, rng: Generator) -> Floats:
+    """Set the coefficients and latent variables to a start within the prior; return its centred errors.
+
+    The ICA sees each regressor less ``within`` times its subject's mean.
+    """
     z, theta, included, prior = equations
     subject, factors = visits.subjects.of_visit, len(visits.subjects.factor)
     visits.guess_cells()
@@ -26,8 +31,8 @@ def start_equations(equations: Equations, visits: VisitArrays, rng: Generator) -
     first = rng.integers(max(1, z.shape[1] - _MOST_VISITS))
     part = slice(first, first + _MOST_VISITS)
     sample = z[known, part]
-    if factors:  # levels would confound the ICA, but taking them out whole would blur the errors' shapes
-        sample[:-1] -= 0.5 * _subject_means(sample[:-1], subject[part], 0)[:, subject[part]]
+    if within:
+        sample[:-1] -= within * _subject_means(sample[:-1], subject[part], 0)[:, subject[part]]
     guess = np.zeros_like(theta)
     guess[:, known] = _ica_coefficients(sample, (ours & (prior[..., LOG_ODDS] > -np.inf))[:, known], rng)
     theta[ours] = _within_prior(guess, prior)[ours]
@@ -43,6 +48,28 @@ def start_equations(equations: Equations, visits: VisitArrays, rng: Generator) -
         visits.place()
     included[:] = theta != 0
     return errors
+
+
+def start_score(equations: Equations, noises: Noises, subjects: Subjects) -> float:
+    """A rough log posterior of a settled start, with the subject factors integrated out by Laplace's method."""
+    z, theta, included, prior = equations
+    size, count, factor = len(theta), z.shape[1], subjects.factor
+    score, precision, total = np.empty((size, count)), np.empty(size), 0.0
+    for q, errors in enumerate(z[:size] - theta @ z):
+        noise = noise_of(noises, q)
+        total += log_density(noise, errors, score[q])
+        precision[q] = information(noise) / noise.values[SCALE] ** 2
+    total += count * np.linalg.slogdet(np.eye(size) - theta[:, :size])[1]
+    total -= np.log(count) * np.count_nonzero(included & np.isfinite(prior[..., LOG_ODDS])) / 2
+
+    loadings, visits = (
+        theta[:, -1 - len(factor) : -1],
+        np.bincount(subjects.of_visit, minlength=factor.shape[1]),
+    )
+    strength, axes = np.linalg.eigh(loadings.T * precision @ loadings)
+    pull = _subject_means(score, subjects.of_visit, len(visits)) * visits
+    gradient, curvature = axes.T @ (loadings.T @ pull - factor), 1 + np.outer(strength, visits)
+    return total + (gradient**2 / curvature - np.log(curvature) - factor**2).sum() / 2
 
 
 def _within_prior(theta: Floats, prior: Floats) -> Floats:

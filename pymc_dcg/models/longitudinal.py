@@ -156,9 +156,8 @@ class LongitudinalModel(GraphModel):
             "standardize": False,
             "zero_before_first": True,
         }
-        return cls(
-            table, outcomes, **{"max_gap": np.inf if settings.get("time") else None} | published | settings
-        )
+        published["max_gap"] = np.inf if settings.get("time") else None
+        return cls(table, outcomes, **published | settings)
 
     def build(self) -> pm.Model:
         panel = self.panel

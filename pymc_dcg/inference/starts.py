@@ -51,7 +51,7 @@ def start_equations(equations: Equations, visits: VisitArrays, within: float, rn
 
 
 def start_score(equations: Equations, noises: Noises, subjects: Subjects) -> float:
-    """A rough log posterior of a settled start, with the subject factors integrated out by Laplace's method."""
+    """A rough log posterior of a settled start, with the factors integrated out by Laplace's method."""
     z, theta, included, prior = equations
     size, count, factor = len(theta), z.shape[1], subjects.factor
     score, precision, total = np.empty((size, count)), np.empty(size), 0.0

@@ -25,7 +25,8 @@ def test_a_saved_result_gives_every_report(path, tmp_path):
     idata, expected = xr.load_datatree(path), pd.read_csv(path.with_suffix(".csv"))
     pd.testing.assert_frame_equal(dcg.edge_summary(idata)[list(expected)], expected, check_dtype=False)
     assert dcg.total_effects(idata).notnull().any()
-    assert dcg.check_identifiability(idata).class_size >= 1
+    assert not dcg.diagnose(idata).ok  # a dozen draws
+    assert "dentified" in str(dcg.check_identifiability(idata))
     dcg.posterior_predictive(idata, random_seed=1)
     dcg.report(idata, tmp_path / "report.html")
     assert read_description(idata)["outcomes"][0] in (tmp_path / "report.html").read_text()

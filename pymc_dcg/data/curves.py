@@ -100,7 +100,7 @@ def read_curves(
 
     Examples
     --------
-    >>> values = np.arange(30.0).reshape(3, 2, 5)
+    >>> values = np.arange(40.0).reshape(4, 2, 5)
     >>> values[0, 1] = np.nan
     >>> read_curves(xr.DataArray(values, dims=("subject", "variable", "time"))).counts[0]
     array([5, 0])

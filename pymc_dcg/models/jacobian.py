@@ -3,6 +3,7 @@
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pytensor.compile.builders import OpFromGraph
 from pytensor.gradient import disconnected_grad
 
 
@@ -17,7 +18,10 @@ def log_jacobian(effects: pt.TensorVariable) -> pt.TensorVariable:
     """
     # A diverging gradient step can propose infinities, on which the eigenvalue routine would raise.
     finite = pt.switch(pt.abs(effects) < 1e100, effects, 1e100)
-    radius = pt.abs(pt.linalg.eig(disconnected_grad(finite))[0]).max()
+    # Copying a model drops a bare disconnected_grad, but not one inside an op of its own.
+    matrix = finite.type()
+    largest = pt.abs(pt.linalg.eig(disconnected_grad(matrix))[0]).max()
+    radius = OpFromGraph([matrix], [largest], inline=True)(finite)
     log_det = pt.linalg.slogdet(pt.eye(effects.shape[0]) - finite)[1]
     return pt.switch(radius < 1, log_det, -np.inf)
 

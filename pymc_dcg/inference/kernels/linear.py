@@ -114,7 +114,8 @@ def cholesky(matrix: Floats, size: int) -> float:
             rest = matrix[a, b]
             for c in range(b):
                 rest -= matrix[a, c] * matrix[b, c]
-            matrix[a, b] = rest / matrix[b, b] if b < a else np.sqrt(max(rest, 1e-300))
+            # A pivot lost to rounding is kept at rounding's size, or later rows would overflow.
+            matrix[a, b] = rest / matrix[b, b] if b < a else np.sqrt(max(rest, 1e-14 * matrix[a, a], 1e-300))
         half_log_det += np.log(matrix[a, a])
     return half_log_det
 

@@ -37,7 +37,7 @@ from pymc_dcg.inference.kernels.scales import accept, is_held, scale_log_prior
 from pymc_dcg.inference.kernels.scans import choose_flips, note_odds, scan_evidence
 from pymc_dcg.inference.kernels.stability import is_stable
 
-_TRIES = 3  # on the same columns; each after the first reuses their products and the last density
+_TRIES = 2  # on the same columns; each after the first reuses their products and the last density
 
 
 class End(NamedTuple):

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial
 
 from pymc_dcg.inference.kernels.jit import kernel, vector_kernel
 from pymc_dcg.inference.kernels.linear import Floats, Ints, copy_into, dot
@@ -18,6 +19,7 @@ SCALE_PRIOR, DF_PRIOR, SPREAD_PRIOR = 0, 1, 2
 BLOCK = 128  # few enough that a product of this many mixture sums cannot overflow
 _LOG_ROOT_TWO_PI = 0.5 * np.log(2 * np.pi)
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
+_POWER = tuple(Chebyshev.interpolate(np.exp2, 8, (-0.5, 0.5)).convert(kind=Polynomial).coef)  # of 2**x
 
 
 class Noise(NamedTuple):
@@ -199,7 +201,8 @@ def component_shares(terms: Floats, errors: Floats, shares: Floats, sums: Floats
         height, centre, half_precision = terms[k, 0], terms[k, 1], terms[k, 2] / 2
         for i in range(count):
             value = shares[k, i] = height - half_precision * (errors[i] - centre) ** 2
-            peaks[i] = value if value > peaks[i] else peaks[i]
+            # Without the idle bound this compiles to a masked store, which some processors run slowly.
+            peaks[i] = min(max(value, peaks[i]), 1e300)
     for k in range(len(terms)):
         for i in range(count):
             value = shares[k, i] = _exp(shares[k, i] - peaks[i])
@@ -209,14 +212,12 @@ def component_shares(terms: Floats, errors: Floats, shares: Floats, sums: Floats
 @vector_kernel
 def _exp(x: float) -> float:
     """``exp(x)`` for ``x <= 0``, to 1e-12. Unlike the C library's, it vectorises."""
-    x = x if x > -200.0 else -200.0
-    twos = np.floor(x * 1.4426950408889634 + 0.5)
-    r = x - twos * 0.6931471805599453
+    x = max(x / np.log(2.0), -300.0)
+    twos, c = np.rint(x), _POWER
+    r = x - twos
     square = r * r
-    even = 1 + square * (
-        1 / 2 + square * (1 / 24 + square * (1 / 720 + square * (1 / 40320 + square / 3628800)))
-    )
-    odd = 1 + square * (1 / 6 + square * (1 / 120 + square * (1 / 5040 + square * (1 / 362880))))
+    even = c[0] + square * (c[2] + square * (c[4] + square * (c[6] + square * c[8])))
+    odd = c[1] + square * (c[3] + square * (c[5] + square * c[7]))
     # Adding 2**52 leaves the integer in the low bits, from where it is shifted into the exponent.
     bits = np.float64(twos + (2.0**52 + 1023)).view(np.int64)
     return (even + r * odd) * np.int64(bits << 52).view(np.float64)

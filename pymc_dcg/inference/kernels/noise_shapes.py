@@ -1,8 +1,8 @@
 """A move of the errors' shape with the latent weights summed out.
 
 Where mixture components overlap, labels pin the shape so that it takes hundreds of sweeps to
-change. Here a long random walk runs on a histogram of the errors, at a small part of the cost, and
-one test on the errors themselves makes it exact. The errors' mean and width stay put throughout.
+change. Here a few moves run on a histogram of the errors, at a small part of the cost, and one test
+on the errors themselves makes them exact.
 """
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from pymc_dcg.inference.kernels.jit import kernel, vector_kernel
 from pymc_dcg.inference.kernels.linear import Floats, copy_into
+from pymc_dcg.inference.kernels.mixture_paths import follow_path
 from pymc_dcg.inference.kernels.noise import (
     BLOCK,
     DF,
@@ -18,12 +19,10 @@ from pymc_dcg.inference.kernels.noise import (
     GAUSSIAN_LOG_ODDS,
     LAPLACE,
     LOC,
+    LOC_SD,
     SCALE,
     SCALE_PRIOR,
-    SPREAD,
-    SPREAD_PRIOR,
     STUDENT_T,
-    WEIGHT,
     Noise,
     assign,
     component_shares,
@@ -37,7 +36,7 @@ from pymc_dcg.inference.kernels.noise_updates import noise_log_prior
 from pymc_dcg.inference.kernels.scales import accept, is_held
 
 _BINS = 32  # of two points each, which must fit in one BLOCK
-_SHARE = 0.25  # of the calls that move: one long walk is worth more than several short ones
+_STUDENT_SHARE = 0.25  # of the calls that move a Student t, whose shape is quick to mix
 
 
 @kernel
@@ -49,31 +48,36 @@ def reshape_noise(
     ``density`` is the errors' log density now. An infinite ``intercept_precision`` says that there
     is no intercept to move.
     """
-    if noise.family == LAPLACE or rng.random() > _SHARE:
+    if noise.family == LAPLACE or (noise.family == STUDENT_T and rng.random() > _STUDENT_SHARE):
         return intercept
     points, counts = _histogram(errors)
-    work = np.empty((noise.components.shape[1] + 3, BLOCK))
+    work = np.empty((noise.components.shape[1] + 2, BLOCK))
     current, proposal, shift = copy_of(noise), copy_of(noise), 0.0
-    first_fit = fit = _binned_log_density(current, points, counts, shift, work)
+    first_fit = fit = _binned_log_density(current, points, counts, work)
     prior = noise_log_prior(current) - _intercept_cost(intercept, intercept_precision)
-    for _ in range(8 if noise.family == STUDENT_T else min(60, 10 + len(errors) // 40)):
+    steps, moved = 9 if noise.family == STUDENT_T else 5, np.empty(len(points))
+    for step in range(steps):
         assign(proposal, current)
-        if not _propose_shape(proposal, len(errors), rng):
+        change = log_ratio = 0.0
+        if step == steps // 2 and is_mixed(current):  # in the middle, so that the whole is reversible
+            log_ratio = follow_path(proposal, points, counts, work, rng)
+        elif _propose_shape(proposal, len(errors), rng):
+            (mean, width), (new_mean, new_width) = shape_moments(current), shape_moments(proposal)
+            if not is_held(noise.priors[SCALE_PRIOR]):
+                proposal.values[SCALE] *= width / new_width
+            if np.isfinite(intercept_precision):
+                change = current.values[SCALE] * mean - proposal.values[SCALE] * new_mean
+        else:
             continue
-        (mean, width), (new_mean, new_width), new_shift = (
-            shape_moments(current),
-            shape_moments(proposal),
-            shift,
+        for i in range(len(points)):
+            moved[i] = points[i] - change
+        new_prior = noise_log_prior(proposal) - _intercept_cost(
+            intercept + shift + change, intercept_precision
         )
-        if not is_held(noise.priors[SCALE_PRIOR]):
-            proposal.values[SCALE] *= width / new_width
-        if np.isfinite(intercept_precision):
-            new_shift += current.values[SCALE] * mean - proposal.values[SCALE] * new_mean
-        new_prior = noise_log_prior(proposal) - _intercept_cost(intercept + new_shift, intercept_precision)
-        new_fit = _binned_log_density(proposal, points, counts, new_shift, work)
-        if accept(new_fit + new_prior - fit - prior, rng):
+        new_fit = _binned_log_density(proposal, moved, counts, work)
+        if accept(log_ratio + new_fit + new_prior - fit - prior, rng):
             assign(current, proposal)
-            shift, fit, prior = new_shift, new_fit, new_prior
+            points, moved, shift, fit, prior = moved, points, shift + change, new_fit, new_prior
     shifted = np.empty(len(errors))
     for i in range(len(errors)):
         shifted[i] = errors[i] - shift
@@ -117,48 +121,38 @@ def _histogram(errors: Floats) -> tuple[Floats, Floats]:
 
 
 @vector_kernel
-def _binned_log_density(noise: Noise, points: Floats, counts: Floats, shift: float, work: Floats) -> float:
-    """Up to a constant, that of the histogram moved down by ``shift``."""
+def _binned_log_density(noise: Noise, points: Floats, counts: Floats, work: Floats) -> float:
+    """Up to a constant, that of the histogram."""
     scale, df, total = noise.values[SCALE], noise.values[DF], 0.0
-    moved, sums = work[-1, : len(points)], work[-2, : len(points)]
-    for i in range(len(points)):
-        moved[i] = points[i] - shift
+    sums = work[-1]
     if noise.family == STUDENT_T:
         height = log_density(noise, np.zeros(1), sums[:1])
         for i in range(len(points)):
-            total += counts[i] * (height - (df + 1) / 2 * np.log1p((moved[i] / scale) ** 2 / df))
+            total += counts[i] * (height - (df + 1) / 2 * np.log1p((points[i] / scale) ** 2 / df))
     elif is_mixed(noise):
-        component_shares(mixture_terms(scale, noise.components), moved, work, sums, work[-3])
+        component_shares(mixture_terms(scale, noise.components), points, work, sums, work[-2])
         for i in range(len(points)):
-            total += counts[i] * (work[-3, i] + np.log(sums[i]))
+            total += counts[i] * (work[-2, i] + np.log(sums[i]))
     else:
         for i in range(len(points)):
-            total -= counts[i] * (np.log(scale) + (moved[i] / scale) ** 2 / 2)
+            total -= counts[i] * (np.log(scale) + (points[i] / scale) ** 2 / 2)
     return total
 
 
 @kernel
 def _propose_shape(noise: Noise, count: int, rng: Generator) -> bool:
-    """Take a symmetric step of a random size, or return False if there is none to take."""
-    step = min(1.0, 5 / np.sqrt(count) * np.exp(rng.standard_normal()))
+    """Take a symmetric step, which the scale and the intercept then offset. False if there is none."""
     if noise.family == STUDENT_T:
+        step = min(1.0, 5 / np.sqrt(count) * np.exp(rng.standard_normal()))
         if not is_held(noise.priors[DF_PRIOR]) and rng.random() < 0.5:
             noise.values[DF] *= np.exp(step * rng.standard_normal())
         elif not is_held(noise.priors[SCALE_PRIOR]):
             noise.values[SCALE] *= np.exp(0.3 * step * rng.standard_normal())
         return True
-    if rng.random() < 0.1:
+    if rng.random() < 0.5:
         noise.values[GAUSSIAN] = 1 - noise.values[GAUSSIAN]
         return bool(np.isfinite(noise.settings[GAUSSIAN_LOG_ODDS]))
-    # One or two components change; a slow direction usually trades one against another.
-    weight = noise.components[WEIGHT]
-    for _ in range(1 + (rng.random() < 0.5)):
-        k = int(rng.random() * len(weight))
-        growth = weight[k] * np.expm1(2 * step * rng.standard_normal())
-        weight[k] += growth
-        for other in range(len(weight)):
-            weight[other] /= 1 + growth
-        noise.components[LOC, k] += 0.7 * step * rng.standard_normal()
-        if not is_held(noise.priors[SPREAD_PRIOR]):
-            noise.components[SPREAD, k] *= np.exp(0.7 * step * rng.standard_normal())
-    return is_mixed(noise)
+    slide = 0.7 * noise.settings[LOC_SD] * rng.standard_normal()
+    for k in range(noise.components.shape[1]):
+        noise.components[LOC, k] += slide
+    return True

@@ -27,6 +27,15 @@ def scale_log_prior(prior: Floats, value: float) -> float:
 
 
 @kernel
+def scale_prior_slope(prior: Floats, value: float) -> float:
+    """The derivative of :func:`scale_log_prior` by ``log(value)``."""
+    if is_held(prior):
+        return 0.0
+    t = np.log(value)
+    return prior[0] + prior[1] * prior[2] * np.exp(prior[2] * t) + 2 * prior[3] * t
+
+
+@kernel
 def draw_scale(
     value: float, prior: Floats, count: float, square: float, linear: float, floor: float, rng: Generator
 ) -> float:

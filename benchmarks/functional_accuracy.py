@@ -65,6 +65,8 @@ def two_step(search, curves, options, seed):
     """Principal component scores, then a search on them. Any edge between scores links their variables."""
     design = dcg.FunctionalModel(curves).account
     scores = design.principal.scores[:, : design.components]
+    if search is lingam:  # ICA needs more subjects than scores
+        scores = scores[:, : (scores.shape[2] - 1) // len(scores)]
     size, components, subjects = scores.shape
     return (
         search(scores.reshape(-1, subjects).T, seed).reshape(size, components, size, components).any((1, 3))

@@ -8,6 +8,7 @@ A basis holds one function's spline coefficients in each row.
 import numpy as np
 from numpy.random import Generator
 
+from pymc_dcg.inference.kernels.angles import draw_angle, rotate
 from pymc_dcg.inference.kernels.jit import kernel, vector_kernel
 from pymc_dcg.inference.kernels.linear import Floats, Ints, add_multiple, copy_into, dot
 from pymc_dcg.inference.kernels.network import Errors, Network, correction
@@ -31,11 +32,11 @@ def turn_outwards(basis: Floats, others: Floats, curvature: Floats, gradient: Fl
             terms = np.empty(5)
             terms[0], terms[1] = dot(slope, function), dot(slope, other)
             terms[2], terms[3], terms[4] = dot(function, bent), dot(other, bent), dot(other, bent_other)
-            cosine, sine = _draw_angle(terms, rng)
+            cosine, sine = draw_angle(terms, rng)
             add_multiple(slope, 1 - cosine, bent)
             add_multiple(slope, -sine, bent_other)
-            _rotate(function, other, cosine, sine)
-            _rotate(bent, bent_other, cosine, sine)
+            rotate(function, other, cosine, sine)
+            rotate(bent, bent_other, cosine, sine)
         add_multiple(start, -1.0, function)
         for m in range(len(basis)):
             add_multiple(gradient[m], 1.0, _times(curvature[m, k], start))
@@ -62,7 +63,7 @@ def turn_within(
             terms = _penalty_terms(basis[a], basis[b], roughness, penalty[a], penalty[b])
             for q in moved:
                 _add_error_terms(errors, q, along[q], across[q], terms)
-            cosine, sine = _draw_angle(terms, rng)
+            cosine, sine = draw_angle(terms, rng)
             log_ratio = 0.0
             for q in moved:
                 proposed = along[q]
@@ -73,7 +74,7 @@ def turn_within(
             if accept(log_ratio, rng):
                 for q in moved:
                     copy_into(errors.value[q], along[q])
-                _rotate(basis[a], basis[b], cosine, sine)
+                rotate(basis[a], basis[b], cosine, sine)
                 _turn_network(network, rows, a, b, cosine, sine)
 
 
@@ -115,9 +116,9 @@ def _turn_network(network: Network, rows: Ints, a: int, b: int, cosine: float, s
     theta, causal = network.theta, b < network.components
     for j in range(len(rows)):
         first, second = rows[j, a], rows[j, b]
-        _rotate(network.z[first], network.z[second], cosine, sine)
+        rotate(network.z[first], network.z[second], cosine, sine)
         start = 0 if causal else len(theta)
-        _rotate(theta[first, start:], theta[second, start:], cosine, sine)
+        rotate(theta[first, start:], theta[second, start:], cosine, sine)
     for q in range(len(network.inverse) * causal):
         for j in range(len(rows)):
             x, y = theta[q, rows[j, a]], theta[q, rows[j, b]]
@@ -149,26 +150,6 @@ def _add_error_terms(errors: Errors, q: int, along: Floats, across: Floats, term
         yy += second * across[i]
     for index, term in enumerate((x, y, xx, xy, yy)):
         terms[index] += term
-
-
-@kernel
-def _draw_angle(terms: Floats, rng: Generator) -> tuple[float, float]:
-    """Slice-sample the log density ``terms @ (x, y, -xx/2, -xy, -yy/2)``, where x = cos - 1 and y = sin."""
-    level, angle = -rng.standard_exponential(), 2 * np.pi * rng.random()
-    low, high = angle - 2 * np.pi, angle
-    for _ in range(200):
-        x, y = -2 * np.sin(angle / 2) ** 2, np.sin(angle)
-        if x * (terms[0] - terms[2] * x / 2 - terms[3] * y) + y * (terms[1] - terms[4] * y / 2) > level:
-            return 1 + x, y
-        low, high = (angle, high) if angle < 0 else (low, angle)
-        angle = low + (high - low) * rng.random()
-    return 1.0, 0.0
-
-
-@vector_kernel
-def _rotate(first: Floats, second: Floats, cosine: float, sine: float) -> None:
-    for i in range(len(first)):
-        first[i], second[i] = cosine * first[i] + sine * second[i], cosine * second[i] - sine * first[i]
 
 
 @kernel

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from pymc_dcg.inference.kernels.angles import draw_angle, rotate
 from pymc_dcg.inference.kernels.entries import Entries
 from pymc_dcg.inference.kernels.equations import (
     HELD,
@@ -25,10 +26,13 @@ from pymc_dcg.inference.kernels.linear import (
     add_multiple,
     cholesky,
     dot,
+    positions,
     solve_lower,
     solve_upper,
 )
 from pymc_dcg.inference.kernels.scales import overrelaxed_change
+
+_PARTNERS = 30  # for each factor in a sweep
 
 
 class Subjects(NamedTuple):
@@ -65,7 +69,7 @@ def update_subjects(
     centred: Floats,
     rng: Generator,
 ) -> None:
-    """Redraw the factors, then the effects of traits along with them. ``centred`` is left out of date."""
+    """Redraw the factors and the effects of traits. ``centred`` and the entries' equations go out of date."""
     factors, size = subjects.factor.shape
     first = equations.theta.shape[1] - factors - 1
     # Each subject's summed precisions and weighted errors are all that the moves need of its visits.
@@ -76,6 +80,7 @@ def update_subjects(
         _update_factor(subjects, equations.theta, first + r, r, entries, weight, pull, rng)
     for trait in range(len(subjects.traits)):
         _update_trait(subjects, equations, trait, entries, weight, pull, rng)
+    turn_factors(subjects.factor, equations.theta, weight, pull, rng)
     place_factors(subjects, equations.z, entries)
 
 
@@ -143,6 +148,45 @@ def _update_factor(
             add_multiple(
                 entries.errors[q, start:stop], entries.whitening[kind, q, row], per_entry[start:stop]
             )
+
+
+@vector_kernel
+def turn_factors(factors: Floats, theta: Floats, weight: Floats, pull: Floats, rng: Generator) -> None:
+    """Turn each factor that has loadings towards some that have none.
+
+    The entry equations pin every factor, and would hold one that has fitted itself to noise.
+    With their coefficients integrated out, they cannot see a rotation.
+    """
+    first, idle = theta.shape[1] - len(factors) - 1, np.ones(len(factors), np.bool_)
+    for q, r in np.ndindex(len(theta), len(factors)):
+        idle[r] &= theta[q, first + r] == 0
+    partners, terms = positions(idle), np.empty(5)
+    for r in range(len(factors)):
+        if idle[r] or len(partners) == 0:
+            continue
+        factor, start = factors[r], factors[r].copy()
+        curvature, linear = np.zeros(len(factor)), np.zeros(len(factor))
+        for q in range(len(theta)):
+            if theta[q, first + r] != 0:
+                add_multiple(curvature, theta[q, first + r] ** 2, weight[q])
+                add_multiple(linear, theta[q, first + r], pull[q])
+        for _ in range(min(_PARTNERS, len(partners))):
+            other = factors[partners[int(rng.random() * len(partners))]]
+            x = y = xx = xy = yy = 0.0
+            for s in range(len(factor)):
+                gradient = linear[s] - curvature[s] * (factor[s] - start[s])
+                x += gradient * factor[s]
+                y += gradient * other[s]
+                xx += curvature[s] * factor[s] ** 2
+                xy += curvature[s] * factor[s] * other[s]
+                yy += curvature[s] * other[s] ** 2
+            terms[0], terms[1], terms[2], terms[3], terms[4] = x, y, xx, xy, yy
+            cosine, sine = draw_angle(terms, rng)
+            rotate(factor, other, cosine, sine)
+        add_multiple(start, -1.0, factor)
+        for q in range(len(theta)):
+            if theta[q, first + r] != 0:
+                _take_from(pull[q], weight[q], -theta[q, first + r], start)
 
 
 @kernel

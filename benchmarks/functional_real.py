@@ -18,6 +18,7 @@ import xarray as xr
 import pymc_dcg as dcg
 
 EIGHT = ["F3", "F4", "C3", "C4", "P3", "P4", "O1", "O2"]
+GROUPS = ("alcoholic", "control")
 
 
 def read(options, name):
@@ -39,7 +40,7 @@ def fit(label, curves, options):
     links = graphs | graphs.mT
     print(
         f"{label}: K = {model.components}, {time.process_time() - start:.0f} CPU s, "
-        f"effort {idata.attrs['effort']}, "
+        f"{idata['posterior'].sizes['draw']} draws at effort {idata.attrs['effort']}, "
         f"largest gap {gap.max():.2f}, over 0.25 on {np.sum(gap > 0.25)} edges; edges by chain "
         f"{graphs.sum(axis=(1, 2))}, in all {graphs.all(axis=0).sum()}, in any {graphs.any(axis=0).sum()}; "
         f"links in all {links.all(axis=0).sum() // 2}, in any {links.any(axis=0).sum() // 2}. "
@@ -55,7 +56,9 @@ def small(options):
 
 
 def eight(options):
-    fit("eight channels", read(options, "eeg_alcoholism").sel(variable=EIGHT), options)
+    curves = read(options, "eeg_alcoholism").sel(variable=EIGHT)
+    for group in GROUPS:
+        fit(f"eight channels, {group}", curves[curves["group"] == group], options)
 
 
 def findings(edges, places):
@@ -83,7 +86,7 @@ def findings(edges, places):
 def scalp(options):
     places = pd.read_csv(options.folder / "eeg_electrodes.csv", index_col="name")
     curves, results = read(options, "eeg_alcoholism").sel(variable=places.index.to_numpy()), []
-    for group in ("alcoholic", "control"):
+    for group in GROUPS:
         results.append(idata := fit(group, curves[curves["group"] == group], options))
         draws = idata["posterior"]["edge"].values[:, ::20] == 1
         by_chain = [pd.DataFrame(findings(edges, places) for edges in chain).mean() for chain in draws]
@@ -105,7 +108,7 @@ if __name__ == "__main__":
     parser.add_argument("study", choices=studies)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--plots", type=Path, help="a folder for the scalp graphs")
-    for name, default in {"draws": 1000, "tune": 500, "seed": 1, "effort": None}.items():
+    for name, default in {"draws": None, "tune": None, "seed": 1, "effort": None}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     warnings.simplefilter("ignore")

@@ -167,9 +167,8 @@ class ContinuousSpikeUpdates(_InclusionUpdates):
             self.redraw_scale("slab_sd", scaled, rng)
         else:
             squares = (scaled**2).reshape(len(sd), -1)
-            self.put(
-                "slab_sd", draw_scales(sd, self.priors["slab_sd"], squares.shape[1], squares.sum(1), rng)
-            )
+            counts = np.full(len(sd), float(squares.shape[1]))
+            self.put("slab_sd", draw_scales(sd, self.priors["slab_sd"], counts, squares.sum(1), rng))
 
 
 class HorseshoeUpdates(EdgeUpdates):

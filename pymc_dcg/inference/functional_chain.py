@@ -12,7 +12,7 @@ from pymc_dcg.inference.kernels.block_moves import FLIP, KINDS, REDRAW, REFINE, 
 from pymc_dcg.inference.kernels.linear import Flags, Floats, Ints
 from pymc_dcg.inference.kernels.network import NO_PATH, Errors, Network
 from pymc_dcg.inference.kernels.noise import Noises
-from pymc_dcg.inference.kernels.scales import draw_scale
+from pymc_dcg.inference.kernels.scales import draw_scales
 
 _JUMPS_PER_VARIABLE = 4
 _FEW_VARIABLES = 8
@@ -151,7 +151,6 @@ class Chain:
         misfit = np.maximum(
             scores.squared_misfit(network.z, self.rows, gram, data.grid, moment, data.square), 0
         )
-        for j, sd in enumerate(self.measurement_sd):
-            self.measurement_sd[j] = draw_scale(
-                sd, self.measurement_prior, data.points[j], misfit[j], 0.0, 0.0, rng
-            )
+        self.measurement_sd[:] = draw_scales(
+            self.measurement_sd, self.measurement_prior, data.points, misfit, rng
+        )

@@ -10,6 +10,7 @@ from pymc_dcg.inference.edge_priors import edge_updates
 from pymc_dcg.inference.kernels import equations as fields
 from pymc_dcg.inference.kernels.cycles import reverse_cycles
 from pymc_dcg.inference.kernels.entries import draw_entry_equations
+from pymc_dcg.inference.kernels.jit import compiling_meanwhile
 from pymc_dcg.inference.kernels.rotations import rotate_pairs
 from pymc_dcg.inference.kernels.subjects import update_subjects
 from pymc_dcg.inference.kernels.sweep import sweep_rows
@@ -43,7 +44,7 @@ class LongitudinalStep(GraphStep):
         for part in self.layout.edges:
             if (needs := part.layout.needs) is not None:
                 prior[part.rows, part.columns, fields.NEEDS] = part.columns[needs]
-        self.precision, self.centred = np.empty((2, shape[0], self.visits.z.shape[1]))
+        self.precision, self.centred = np.ones((2, shape[0], self.visits.z.shape[1]))
         self.has_latents = bool(self.layout.design.factors or self.visits.cells)
         cost = sweep_seconds(self.equations, self.noise.arrays, self.has_latents, NOISE in self.values)
         self.base_sweeps = min(3, max(1, round(_DRAW_OVERHEAD / cost)))
@@ -75,7 +76,14 @@ class LongitudinalStep(GraphStep):
     def warm_up(self) -> None:
         self.values.point = self.values.blank_point()
         self.reset()
-        self.sweep(1.0)
+
+        def other_moves() -> None:
+            self.jump()
+            self.move_latents(noisy=True)
+
+        with compiling_meanwhile(other_moves):
+            self.move_rows(1.0)
+        other_moves()
 
     def begin_chain(self) -> None:
         self.reset()
@@ -110,20 +118,23 @@ class LongitudinalStep(GraphStep):
 
         Unless ``noisy``, measurement errors are left as they are, so that starts can be compared.
         """
-        equations, noises, visits, schedule, rng = (
-            self.equations,
-            self.noise.arrays,
-            self.visits,
-            self.schedule,
-            self.rng,
-        )
         if self.swept % JUMP_EVERY == 0:
-            reverse_cycles(equations, noises, rng)
-            rotate_pairs(equations, noises, schedule.turns, schedule.turn_success, rng)
+            self.jump()
         self.swept += 1
-        sweep_rows(
-            equations, noises, schedule.scans, share, self.has_latents, self.precision, self.centred, rng
-        )
+        self.move_rows(share)
+        self.move_latents(noisy)
+
+    def jump(self) -> None:
+        equations, noises, schedule = self.equations, self.noise.arrays, self.schedule
+        reverse_cycles(equations, noises, self.rng)
+        rotate_pairs(equations, noises, schedule.turns, schedule.turn_success, self.rng)
+
+    def move_rows(self, share: float) -> None:
+        state = (self.equations, self.noise.arrays, self.schedule.scans)
+        sweep_rows(*state, share, self.has_latents, self.precision, self.centred, self.rng)
+
+    def move_latents(self, noisy: bool) -> None:
+        equations, visits, rng = self.equations, self.visits, self.rng
         if len(visits.entries.subject):
             draw_entry_equations(visits.entries, rng)
         if visits.cells:

@@ -29,7 +29,7 @@ _MOST_GROWTH = 6  # of the effort in one round, as a short run can overstate the
 _CHECKPOINTS = 10
 _LONGEST_DRAW = 0.08  # seconds, at the most effort
 _USUAL_RUN, _SHORT_RUN = (1000, 500), (500, 100)  # draws and tuning
-_DEAR_DRAW = 0.04  # seconds; past this, a default fit tries the short run first
+_DEAR_DRAW = 0.025  # seconds; past this, a default fit tries the short run first
 _FEWEST_DRAWS_TO_JUDGE = 500
 
 

@@ -46,7 +46,9 @@ def start_equations(equations: Equations, visits: VisitArrays, within: float, rn
         means = _subject_means(errors, subject, visits.subjects.factor.shape[1])
         sd, own = means.std(1) + 1e-9, (np.arange(factors), factor_columns)
         visits.subjects.factor[:] = means / sd[:, None]
-        theta[own] = np.where(ours[own], 0.7 * sd, theta[own])
+        # A loading fitted to chance differences between very many subjects would be slow to go.
+        by_chance = errors.var(1) * np.sum(1 / np.bincount(subject)[subject] ** 2) / means.shape[1]
+        theta[own] = np.where(ours[own], np.sqrt(np.clip(1 - by_chance / sd**2, 1e-3, 0.5)) * sd, theta[own])
         place_factors(visits.subjects, z, visits.entries)
     included[:] = theta != 0
     return errors

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
+from pymc_dcg.inference.kernels.entries import Entries
+from pymc_dcg.inference.kernels.equations import LOG_ODDS, PRIOR_DEFAULTS, Equations
 from pymc_dcg.inference.kernels.noise import MIXTURE, Noise, log_density
 from pymc_dcg.inference.kernels.noise_shapes import reshape_noise
-from pymc_dcg.inference.kernels.subjects import turn_factors
+from pymc_dcg.inference.kernels.subjects import Subjects, turn_factors, update_subjects
 from tests.inference.visit_prior import assert_no_drift
 
 
@@ -53,4 +55,36 @@ def test_turning_factors_keeps_their_joint_law_with_the_outcomes():
         after = outcomes - loadings @ factors
         np.testing.assert_allclose(pull, weight * after, atol=1e-10)
         changes.append([np.sum(weight * (after**2 - errors**2)), *np.sum(factors**2 - first**2, axis=1)])
+    assert_no_drift(np.array(changes), least_moved=0.9)
+
+
+def test_loadings_and_factors_keep_their_joint_law_with_the_outcomes():
+    rng, changes, none = np.random.default_rng(3), [], np.zeros(0, np.int64)
+    prior, subject = np.tile(PRIOR_DEFAULTS, (2, 5, 1)), np.repeat(np.arange(3), 2)
+    prior[:, 2:4, LOG_ODDS] = 0
+    no_kinds = (np.zeros((0, 7), bool), none, np.zeros(0), np.zeros((0, 2, 7)), np.zeros((2, 0)))
+    entries = Entries(np.zeros((7, 0)), np.zeros(1, np.int64), *no_kinds)
+
+    def statistics(equations, factors, precision):
+        z, theta, included, _ = equations
+        misfit = np.tanh(precision * (z[:2] - theta @ z) ** 2 / 4)
+        return np.array([misfit.sum(), np.sum(factors**2), included.sum(), np.sum(theta**2)])
+
+    for _ in range(10_000):
+        included = (rng.random((2, 5)) < 0.5) & (prior[..., LOG_ODDS] == 0)
+        theta, factors, precision = (
+            included * rng.normal(size=(2, 5)),
+            rng.normal(size=(2, 3)),
+            rng.gamma(4, size=(2, 6)),
+        )
+        z = np.vstack([rng.normal(0, precision**-0.5), factors[:, subject], np.ones(6)])
+        z[:2] += theta @ z
+        equations, subjects = (
+            Equations(z, theta, included, prior),
+            Subjects(factors, subject, np.zeros((0, 3)), none, none),
+        )
+        before = statistics(equations, factors, precision)
+        for _ in range(4):
+            update_subjects(subjects, equations, entries, precision, z[:2] - theta @ z, rng)
+        changes.append(statistics(equations, factors, precision) - before)
     assert_no_drift(np.array(changes), least_moved=0.9)

@@ -30,19 +30,26 @@ class Equations(NamedTuple):
 
 
 @kernel
-def prior_precision(prior: Floats, included: bool) -> float:
+def prior_precision(prior: Floats, included: bool | np.bool_) -> float:
     """One coefficient's prior precision; inf where it is exactly zero."""
     return prior[SLAB] + prior[SHRINKAGE] * prior[LOCAL] if included else prior[SPIKE]
 
 
 @kernel
-def inclusion_log_prior(prior: Floats, included: bool) -> float:
+def inclusion_log_prior(prior: Floats, included: bool | np.bool_) -> float:
     """The log of the indicator's prior times the coefficient's prior density at zero, less log(2 pi) / 2."""
     total = indicator_log_prior(prior[LOG_ODDS], included)
     precision = prior_precision(prior, included)
     if np.isfinite(precision):
         total += np.log(precision) / 2
     return total + (np.log(2.0) if included and prior[SIGN] != 0 else 0.0)
+
+
+@kernel
+def inclusion_log_odds(prior: Floats) -> float:
+    """:func:`inclusion_log_prior` of an edge that is present, less that of one that is absent."""
+    # A literal True or False would make numba compile everything that it reaches once more.
+    return inclusion_log_prior(prior, np.bool_(True)) - inclusion_log_prior(prior, np.bool_(False))
 
 
 @kernel

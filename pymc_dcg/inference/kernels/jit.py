@@ -1,9 +1,11 @@
 """How kernels are compiled and cached."""
 
 import hashlib
+import multiprocessing
+import signal
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
@@ -52,7 +54,7 @@ class _CompilingNotice(event.Listener):
 
     def on_start(self, happening: Any) -> None:
         if not self.told and str(happening.data["dispatcher"].__module__).startswith(__package__):
-            self.told = True
+            _CompilingNotice.told = True
             print(
                 "pymc-dcg is compiling its sampler. This takes about a minute, the first time only.",
                 file=sys.stderr,
@@ -63,3 +65,24 @@ class _CompilingNotice(event.Listener):
 
 
 event.register("numba:compile", _CompilingNotice())
+
+
+@contextmanager
+def compiling_meanwhile(run_kernels: Callable[[], None]) -> Iterator[None]:
+    """Have a forked process put other kernels in the cache, since numba compiles on one core only."""
+    if sys.platform != "linux":  # elsewhere a fork is unsafe
+        yield
+        return
+
+    def help_quietly() -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        _CompilingNotice.told = True
+        run_kernels()
+
+    helper = multiprocessing.get_context("fork").Process(target=help_quietly, daemon=True)
+    helper.start()
+    try:
+        yield
+        helper.join()
+    finally:
+        helper.kill()

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pymc_dcg.inference.kernels.jit import kernel, vector_kernel
-from pymc_dcg.inference.kernels.linear import Floats
+from pymc_dcg.inference.kernels.linear import Floats, dot
 from pymc_dcg.inference.kernels.noise import (
     CONCENTRATION,
     LOC,
@@ -42,10 +42,10 @@ def follow_path(noise: Noise, points: Floats, counts: Floats, work: Floats, rng:
     # Steps are now and then far shorter, for shapes with sharp features.
     step = min(0.3, 2 / np.sqrt(total)) * np.exp(-0.6 * rng.standard_exponential())
     strides = (1.3 * step, 0.3 * width * step, 0.0 if is_held(noise.priors[SPREAD_PRIOR]) else step)
-    momentum, slope, fall = np.empty(components.shape), np.empty(components.shape), 0.0
-    for place in np.ndindex(components.shape):
-        momentum[place] = rng.standard_normal()
-        fall += momentum[place] ** 2 / 2
+    momentum, slope = np.empty(components.shape), np.empty(components.shape)
+    for row, k in np.ndindex(components.shape):
+        momentum[row, k] = rng.standard_normal()
+    before = dot(momentum.ravel(), momentum.ravel())
     leaps = min(_MOST_LEAPS, int(2 + 0.7 * np.sqrt(total)))
     for leap in range(leaps + 1):
         _fill_slope(noise, points, counts, total, work, slope)
@@ -54,8 +54,8 @@ def follow_path(noise: Noise, points: Floats, counts: Floats, work: Floats, rng:
             if not abs(momentum[row, k]) < _RUNAWAY:
                 return -np.inf
             if leap == leaps:
-                fall -= momentum[row, k] ** 2 / 2
-            elif row == LOC:
+                continue
+            if row == LOC:
                 components[row, k] += strides[row] * momentum[row, k]
             else:
                 components[row, k] *= np.exp(strides[row] * momentum[row, k])
@@ -64,7 +64,7 @@ def follow_path(noise: Noise, points: Floats, counts: Floats, work: Floats, rng:
             weights += components[WEIGHT, k]
         for k in range(components.shape[1]):
             components[WEIGHT, k] /= weights
-    return fall
+    return (before - dot(momentum.ravel(), momentum.ravel())) / 2
 
 
 @vector_kernel

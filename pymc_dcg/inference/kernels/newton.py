@@ -80,7 +80,7 @@ def move_coefficients(
         old.values[a], old.included[a], old.response[a] = theta[j], included[j] or not flips[j], responses[j]
         precision[a] = prior_precision(prior[j], included[j] or flips[j])
         if flips[j]:
-            log_odds[a] = inclusion_log_prior(prior[j], True) + scan_evidence(scans, j)
+            log_odds[a] = inclusion_log_prior(prior[j], flips[j]) + scan_evidence(scans, j)
     on_cycle, scale, scale_prior = (
         dot(old.response, old.response) > 0,
         noise.values[SCALE],

@@ -14,7 +14,7 @@ from pymc_dcg.inference.kernels.equations import (
     LOG_ODDS,
     SPIKE,
     Equations,
-    inclusion_log_prior,
+    inclusion_log_odds,
     prior_precision,
     row_log_prior,
 )
@@ -264,9 +264,9 @@ def _keep_or_drop(
 
     Dropping it is like observing zero with the spike's small variance, which updates those after it.
     """
-    slack = 1 / (prior_precision(prior, False) - prior_precision(prior, True))
+    slack = 1 / (prior[SPIKE] - prior_precision(prior, np.bool_(True)))
     variance = covariance[a, a] + slack
-    log_odds = inclusion_log_prior(prior, True) - inclusion_log_prior(prior, False)
+    log_odds = inclusion_log_odds(prior)
     log_odds += (mean[a] ** 2 / variance + np.log(variance / slack if slack else variance)) / 2
     chance = min(0.998, max(0.02, 1 / (1 + np.exp(-log_odds))))
     kept = rng.random() < chance if fresh else kept

@@ -156,7 +156,7 @@ def parent_set(regression: Regression, included: Flags, prior: Floats) -> Parent
             vectors[0, size], vectors[1, size] = regression.linear[a], regression.slope[a]
             size += 1
     members, mean, direction = members[:size], vectors[0, :size], vectors[1, :size]
-    log_mass -= cholesky(factor, size)
+    log_mass -= cholesky(factor, len(members))
     solve_lower(factor, mean)
     solve_lower(factor, direction)
     # Before the Jacobian, u is N(centre, variance); spread is count times that variance.

@@ -70,7 +70,7 @@ def _log_target(value: float, prior: Floats, count: float, square: float, linear
 
 
 @kernel
-def indicator_log_prior(log_odds: float, on: bool) -> float:
+def indicator_log_prior(log_odds: float, on: bool | np.bool_) -> float:
     """Up to a constant; infinite odds rule one state out."""
     if np.isinf(log_odds):
         return 0.0 if on == (log_odds > 0) else -np.inf
@@ -84,11 +84,11 @@ def accept(log_ratio: float, rng: Generator) -> bool:
 
 
 @kernel
-def draw_scales(values: Floats, prior: Floats, count: int, squares: Floats, rng: Generator) -> Floats:
-    """Redraw many sds, each of ``count`` normal values with the given sum of squares."""
+def draw_scales(values: Floats, prior: Floats, counts: Floats, squares: Floats, rng: Generator) -> Floats:
+    """Redraw many sds, each of some normal values with the given count and sum of squares."""
     drawn = np.empty(len(values))
     for i in range(len(values)):
-        drawn[i] = draw_scale(values[i], prior, float(count), squares[i], 0.0, 0.0, rng)
+        drawn[i] = draw_scale(values[i], prior, counts[i], squares[i], 0.0, 0.0, rng)
     return drawn
 
 

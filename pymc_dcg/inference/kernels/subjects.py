@@ -16,7 +16,7 @@ from pymc_dcg.inference.kernels.equations import (
     NEEDS,
     SIGN,
     Equations,
-    inclusion_log_prior,
+    inclusion_log_odds,
     prior_precision,
 )
 from pymc_dcg.inference.kernels.jit import kernel, vector_kernel
@@ -30,6 +30,7 @@ from pymc_dcg.inference.kernels.linear import (
     solve_lower,
     solve_upper,
 )
+from pymc_dcg.inference.kernels.loadings import move_loadings
 from pymc_dcg.inference.kernels.scales import overrelaxed_change
 
 _PARTNERS = 30  # for each factor in a sweep
@@ -77,7 +78,7 @@ def update_subjects(
     for q in range(len(centred)):
         _sum_by_subject(subjects.of_visit, precision[q], centred[q], weight[q], pull[q])
     for r in range(factors):
-        _update_factor(subjects, equations.theta, first + r, r, entries, weight, pull, rng)
+        _update_factor(subjects, equations, first + r, r, entries, weight, pull, rng)
     for trait in range(len(subjects.traits)):
         _update_trait(subjects, equations, trait, entries, weight, pull, rng)
     turn_factors(subjects.factor, equations.theta, weight, pull, rng)
@@ -106,7 +107,7 @@ def _take_from(pull: Floats, weight: Floats, factor: float, change: Floats) -> N
 @vector_kernel
 def _update_factor(
     subjects: Subjects,
-    theta: Floats,
+    equations: Equations,
     column: int,
     r: int,
     entries: Entries,
@@ -114,7 +115,7 @@ def _update_factor(
     pull: Floats,
     rng: Generator,
 ) -> None:
-    factor, outcomes = subjects.factor[r], len(theta)
+    factor, theta, outcomes = subjects.factor[r], equations.theta, len(weight)
     row = r - len(subjects.factor) - 1 - 2 * outcomes
     curvature, gradient, change = np.ones(len(factor)), np.zeros(len(factor)), np.empty(len(factor))
     add_multiple(gradient, -1.0, factor)
@@ -133,11 +134,17 @@ def _update_factor(
         for i in range(start, stop):
             curvature[entries.subject[i]] += entries.weight[i] * square
             gradient[entries.subject[i]] -= entries.weight[i] * per_entry[i]
+    law = np.empty((2, len(factor)))
+    for s in range(len(factor)):
+        law[0, s], law[1, s] = curvature[s], gradient[s] + curvature[s] * factor[s]
+    move_loadings(equations, column, r, factor, law, weight, pull, rng)
     for s in range(len(factor)):
         change[s] = rng.standard_normal()
     for s in range(len(factor)):
-        change[s] = overrelaxed_change(gradient[s], curvature[s], change[s])
-        factor[s] += change[s]
+        # The factor keeps its place, in standard deviations, as its law moves.
+        carried = gradient[s] * np.sqrt(law[0, s] / curvature[s])
+        moved = (law[1, s] - carried) / law[0, s] + overrelaxed_change(carried, law[0, s], change[s])
+        factor[s], change[s] = moved, moved - factor[s]
     for q in range(outcomes):
         if theta[q, column] != 0:
             _take_from(pull[q], weight[q], theta[q, column], change)
@@ -265,7 +272,7 @@ def _add_term(matrix: Floats, linear: Floats, direction: Floats, curvature: floa
 @kernel
 def _draw_effect(prior: Floats, curvature: float, gradient: float, rng: Generator) -> tuple[bool, float]:
     """Draw an indicator and its ``t``, whose log likelihood is ``gradient t - curvature t**2 / 2``."""
-    log_odds = inclusion_log_prior(prior, True) - inclusion_log_prior(prior, False)
+    log_odds = inclusion_log_odds(prior)
     for included in (False, True):
         precision = curvature + prior_precision(prior, included)
         if np.isfinite(precision):

@@ -52,7 +52,7 @@ def in_other_units(make, rng):
 def edge_probabilities(curves, options, seed, make=dcg.FunctionalModel):
     """Return (chain, effect, cause)."""
     idata = make(curves).fit(
-        options.draws, options.tune, options.chains, 1, seed, progressbar=False, effort=1
+        options.draws, options.tune, options.chains, 1, seed, progressbar=False, effort=options.effort
     )
     return idata["posterior"]["edge"].mean("draw").values
 
@@ -166,6 +166,7 @@ if __name__ == "__main__":
     parser.add_argument("--subjects", type=int, nargs="+", default=[75, 150, 300])
     for name, default in {"sets": 5, "seed": 100, "draws": 150, "tune": 100, "chains": 1}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--effort", type=int)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     studies[options.study](options)

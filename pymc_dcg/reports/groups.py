@@ -1,10 +1,13 @@
 """How the graphs of two groups differ."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from pymc_dcg.data.names import listed
+from pymc_dcg.data.names import counted, listed
+from pymc_dcg.reports.convergence import LARGEST_CHAIN_GAP
 from pymc_dcg.reports.edges import EdgeDraws
 
 
@@ -47,4 +50,10 @@ def compare_groups(first: xr.DataTree, second: xr.DataTree) -> pd.DataFrame:
     table["only_second"] = table["second"] * (1 - table["first"])
     table["differs"] = table["only_first"] + table["only_second"]
     table["chain_gap"] = np.maximum(table.pop("first_gap"), table.pop("second_gap"))
+    if unsettled := int((table["chain_gap"] > LARGEST_CHAIN_GAP).sum()):
+        warnings.warn(
+            f"The chains of a group disagree on {counted(unsettled, 'edge')}, so they have not seen all its "
+            "probable graphs. Even where they agree, a difference between the groups may not be real.",
+            stacklevel=2,
+        )
     return table.sort_values("differs", ascending=False, kind="stable", ignore_index=True)

@@ -1,4 +1,5 @@
 import copy
+import warnings
 
 import networkx as nx
 import numpy as np
@@ -136,6 +137,17 @@ def test_forbidden_and_required_edges_hold_and_groups_differ_there(case, idata):
     assert table.loc[required, "second"] == 1
     assert table.loc[required, "only_second"] == pytest.approx(1 - table.loc[required, "first"])
     assert table["differs"].min() < 0.05
+
+
+def test_comparing_groups_warns_if_the_chains_of_one_disagree(idata):
+    settled, split = idata.copy(deep=True), idata.copy(deep=True)
+    for result in (settled, split):
+        result["posterior"]["edge"].values[:] = idata["posterior"]["edge"].values[0]
+    split["posterior"]["edge"].values[:2, :, 0, 1] = [[0], [1]]
+    with warnings.catch_warnings(action="error"):
+        dcg.compare_groups(settled, settled)
+    with pytest.warns(UserWarning, match="disagree on 1 edge,"):
+        dcg.compare_groups(settled, split)
 
 
 def test_independent_curves_give_no_edge_unless_the_prior_insists():

@@ -57,8 +57,8 @@ def small(options):
 
 def eight(options):
     curves = read(options, "eeg_alcoholism").sel(variable=EIGHT)
-    for group in GROUPS:
-        fit(f"eight channels, {group}", curves[curves["group"] == group], options)
+    for group in options.groups:
+        fit(f"eight channels, {group}", curves[(curves["group"] == group) | (group == "both")], options)
 
 
 def findings(edges, places):
@@ -108,6 +108,7 @@ if __name__ == "__main__":
     parser.add_argument("study", choices=studies)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--plots", type=Path, help="a folder for the scalp graphs")
+    parser.add_argument("--groups", nargs="+", default=[*GROUPS, "both"], help="for the eight channels")
     for name, default in {"draws": None, "tune": None, "seed": 1, "effort": None}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()

@@ -23,6 +23,11 @@ HARDER = {
     "10% of curves missing": {"missing_curves": 0.1},
     "independent curves": {"parents": 0, "cyclic": False},
 }
+SMALL = {
+    "n = 40, p = 8": {"subjects": 40, "size": 8},
+    "n = 60, p = 8, Gaussian errors": {"subjects": 60, "size": 8, "noise": "gaussian"},
+    "n = 75, p = 5, two parents each": {"subjects": 75, "size": 5, "parents": 2},
+}
 
 
 def simulated(rng, subjects, size, **options):
@@ -141,6 +146,24 @@ def harder(options):
             recover(label, make, options)
 
 
+def small(options):
+    """Few subjects and variables, where a chain is most at the mercy of its start."""
+    for label, settings in SMALL.items():
+        rows = []
+        for seed in range(options.seed, options.seed + options.sets):
+            curves, edges = simulated(np.random.default_rng(seed), **settings)
+            chains, truth = edge_probabilities(curves, options, seed), as_matrix(curves, edges)
+            probability = chains.mean(axis=0)
+            rows.append(
+                {
+                    "exact": np.array_equal(probability > 0.5, truth),
+                    "a false edge above 0.95": (probability[~truth] > 0.95).any(),
+                    "a gap over 0.5": np.ptp(chains, axis=0).max() > 0.5,
+                }
+            )
+        print(f"{label}, of {options.sets}:", pd.DataFrame(rows).sum().to_dict(), flush=True)
+
+
 def calibration(options):
     """Weak effects, from the simulator and not from the model's prior."""
     rows = []
@@ -156,7 +179,7 @@ def calibration(options):
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (grid, harder, calibration)}
+    studies = {study.__name__: study for study in (grid, harder, small, calibration)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=studies)
     parser.add_argument("--method", choices=METHODS, default="default")

@@ -32,14 +32,18 @@ def test_few_variables_do_not_settle_on_a_wrong_graph_and_its_rotation():
 @pytest.mark.parametrize("seed", range(3))
 def test_a_loop_whose_likelihood_has_a_ridge_gets_a_stable_fit(seed):
     scores, truth = scores_and_truth(60, 2, seed, noise="gaussian")
-    assert truth[0, 1] and truth[1, 0]
+    assert truth[0, 1]
+    assert truth[1, 0]
     fits = BlockFits(scores - scores.mean(axis=2, keepdims=True), independent=True)
     effects = fits.effects({((0, frozenset({1})), (1, frozenset({0})))})
-    assert effects.any() and is_stable(effects)
+    assert effects.any()
+    assert is_stable(effects)
 
 
 def test_a_start_has_the_required_cycle_and_is_stable():
     scores, _ = scores_and_truth(60, 4, 0, cyclic=False)
     start = start_for(scores, 0, required=[(0, 1), (1, 0)])
-    assert start.edge[0, 1] and start.edge[1, 0] and is_stable(start.effects)
+    assert start.edge[0, 1]
+    assert start.edge[1, 0]
+    assert is_stable(start.effects)
     np.testing.assert_allclose(start.rotation @ start.rotation.T, np.eye(4), atol=1e-12)

@@ -12,6 +12,7 @@ _USUAL_SPLINES = 20
 EXPLAINED = 0.9
 # A component with less of the variance than this is not tested for links between variables.
 NEGLIGIBLE = 0.01
+_LINK_LEVEL = 0.002  # the chance of finding a link in a component that has none
 _EM_STEPS = 20
 
 
@@ -32,14 +33,17 @@ class Components:
 
     def count_linked(self) -> int:
         """Return the number of the last component that clearly correlates between variables, or 0."""
-        variables, _, subjects = self.scores.shape
-        other = ~np.eye(variables, dtype=bool)
+        present = self.scores.any(axis=1).astype(float)
+        # Ranks keep heavy tails from passing as links, and a pair counts only subjects with both curves.
+        ranks = stats.rankdata(np.where(present[:, None], self.scores, np.nan), axis=2, nan_policy="omit")
+        ranks = np.nan_to_num(ranks - np.nanmean(ranks, axis=2, keepdims=True))
+        squares = ranks**2 @ present.T + np.finfo(float).eps  # (variable, component, other variable)
+        freedom, other = np.maximum(present @ present.T - 2, 0.01), ~np.eye(len(ranks), dtype=bool)
         for count in range(np.count_nonzero(self.share >= NEGLIGIBLE), 0, -1):
-            last, earlier = self.scores[:, count - 1], self.scores[:, :count].reshape(-1, subjects)
-            # Scaling by the products' own size keeps heavy tails and missing curves from passing as links.
-            z = last @ earlier.T / np.sqrt(last**2 @ (earlier**2).T + np.finfo(float).tiny)
-            z = z.reshape(variables, variables, count)[other]
-            if np.abs(z).max() > stats.norm.isf(0.001 / z.size):
+            products = ranks[:, :count] @ ranks[:, count - 1].T
+            shared = products**2 / squares[:, :count] / squares[:, count - 1].T[:, None]
+            p_value = stats.beta.sf(shared.max(axis=1), 0.5, freedom / 2)[other]
+            if p_value.min() * p_value.size * count < _LINK_LEVEL:
                 return count
         return 0
 
@@ -68,7 +72,7 @@ def principal_components(curves: Curves, splines: int) -> Components:
         mean, scale = mean + centre * scale[:, None], scale * spread
     variance, basis = np.linalg.eigh((second_moments / spread[:, None, None] ** 2).mean(axis=0))
     variance, basis = variance[::-1], basis[:, ::-1]
-    scores = coefficients @ basis / spread[:, None, None]
+    scores = coefficients @ basis / spread[:, None, None] * (curves.counts.T > 0)[..., None]
     return Components(
         mean, scale, basis, variance / variance.sum(), scores.transpose(0, 2, 1), noise / spread**2
     )

@@ -18,7 +18,8 @@ from pymc_dcg.inference.functional_search import GraphSearch, Parents
 from pymc_dcg.inference.kernels.stability import is_stable
 
 _ROUNDS = 4
-_MOST_RESTARTS, _RESTARTS_TIMES_VARIABLES = 12, 100
+_MOST_RESTARTS = 12
+_RESTART_BUDGET = 1500  # each costs the square of the number of variables
 _SAME_AXIS = np.cos(0.1)
 _ANGLES = np.linspace(-np.pi / 2, np.pi / 2, 48, endpoint=False)
 
@@ -44,7 +45,7 @@ def find_start(scores: np.ndarray, free: np.ndarray, required: np.ndarray, rng: 
     scores = scores - scores.mean(axis=2, keepdims=True)
     units = np.sqrt((scores**2).mean(axis=(1, 2)))
     scores = scores / units[:, None, None]
-    restarts = min(_MOST_RESTARTS, _RESTARTS_TIMES_VARIABLES // variables)
+    restarts = min(_MOST_RESTARTS, _RESTART_BUDGET // variables**2)
     first, *others = np.linalg.qr(rng.standard_normal((1 + restarts, components, components))).Q
     needed = [frozenset(np.flatnonzero(row).tolist()) for row in required]
 

@@ -196,15 +196,24 @@ def test_the_models_density_is_that_of_the_process_that_the_joint_tests_simulate
     np.testing.assert_allclose(gaps, gaps[0], atol=1e-5)
 
 
-def test_components_past_the_variance_rule_are_kept_if_they_link_variables():
+@pytest.mark.parametrize("subjects", [40, 200])
+def test_components_past_the_variance_rule_are_kept_if_they_link_variables(subjects):
     def model(**options):
         return dcg.FunctionalModel(
-            dcg.simulate.random_curves(200, 6, points=40, decay=0.6, random_seed=1, **options).curves
+            dcg.simulate.random_curves(subjects, 6, points=40, decay=0.6, random_seed=1, **options).curves
         )
 
     assert model(parents=0, cyclic=False).components < 4
     assert model().components == 4
     assert "also links variables" in str(model().account)
+
+
+def test_curves_that_are_missing_together_do_not_pass_as_linked():
+    curves = dcg.simulate.random_curves(
+        300, 6, points=40, parents=0, cyclic=False, noise="skewed", random_seed=1
+    ).curves
+    curves[60:, :3] = np.nan
+    assert dcg.FunctionalModel(curves).account.principal.count_linked() == 0
 
 
 @pytest.mark.parametrize(

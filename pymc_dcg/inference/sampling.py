@@ -18,7 +18,7 @@ from pymc_dcg.inference.recording import check_result_size, last_values, latent_
 from pymc_dcg.inference.step import graph_step
 from pymc_dcg.inference.storage import append_draws, check_same_model, compress, save_atomically
 from pymc_dcg.reports.arguments import check_count
-from pymc_dcg.reports.convergence import WANTED_ESS, effort_shortfall, least_effect_ess
+from pymc_dcg.reports.convergence import WANTED_ESS, WANTED_GAP, effort_shortfall, least_effect_ess
 from pymc_dcg.reports.edges import EdgeDraws
 from pymc_dcg.reports.verdicts import brief_warning
 
@@ -31,6 +31,7 @@ _LONGEST_DRAW = 0.08  # seconds, at the most effort
 _USUAL_RUN, _SHORT_RUN = (1000, 500), (500, 100)  # draws and tuning
 _DEAR_DRAW = 0.025  # seconds; past this, a default fit tries the short run first
 _FEWEST_DRAWS_TO_JUDGE = 500
+_HOPELESS_GAP = 0.4  # between chains; twice the draws would still leave them disagreeing
 
 
 @dataclass
@@ -89,8 +90,8 @@ class Fit:
         while True:
             made = 0 if idata is None else idata["posterior"].sizes["draw"]
             effort = (self.effort or 1) if idata is None else int(idata.attrs["effort"])
-            if idata is not None and made >= self.draws and self._is_too_short(idata):
-                self.draws = _USUAL_RUN[0]
+            if idata is not None and made >= self.draws and self.asked_draws is None:
+                self.draws = self._wanted_draws(EdgeDraws(idata), effort)
             if idata is not None and made >= self.draws:
                 if (raised := self._raised_effort(idata, effort)) == effort:
                     return idata, False
@@ -134,12 +135,20 @@ class Fit:
         idata.attrs |= {"random_seed": int(self.seed), "effort": effort}
         return compress(idata)
 
-    def _is_too_short(self, idata: xr.DataTree) -> bool:
-        is_trial = self.asked_draws is None and self.draws < _USUAL_RUN[0]
-        return is_trial and least_effect_ess(EdgeDraws(idata)) < WANTED_ESS
+    @property
+    def _most_effort(self) -> int:
+        return int(_LONGEST_DRAW / self.step.draw_seconds)
+
+    def _wanted_draws(self, edges: EdgeDraws, effort: int) -> int:
+        """The length of a default fit, in the light of its draws so far."""
+        is_at_most_effort = self.effort is None and effort > 1 and 2 * effort > self._most_effort
+        if is_at_most_effort and WANTED_GAP < np.ptp(edges.chain_probability, axis=0).max() < _HOPELESS_GAP:
+            return 2 * _USUAL_RUN[0]
+        is_too_short = self.draws < _USUAL_RUN[0] and least_effect_ess(edges) < WANTED_ESS
+        return _USUAL_RUN[0] if is_too_short else self.draws
 
     def _raised_effort(self, idata: xr.DataTree, effort: int) -> int:
-        most = int(_LONGEST_DRAW / self.step.draw_seconds)
+        most = self._most_effort
         if self.effort or self.chains == 1 or self.draws < _FEWEST_DRAWS_TO_JUDGE or 2 * effort > most:
             return effort
         if (shortfall := effort_shortfall(idata)) <= 1:

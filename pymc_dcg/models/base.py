@@ -57,7 +57,8 @@ class GraphModel(ABC):
         ----------
         draws, tune : int
             For each chain. By default 1,000 and 500. A large model tunes for 100, and stops at 500 draws
-            if its probable effects have an ESS of 420 by then.
+            if its probable effects have an ESS of 420 by then. Chains that nearly agree at the most
+            effort go on to 2,000.
         chains, random_seed, progressbar, **options
             As in ``pm.sample``. A seed gives the same draws on any number of cores.
         cores : int

@@ -14,7 +14,7 @@ DOUBTFUL = (0.1, 0.9)
 FEWEST_FLIPS_PER_CHAIN = 4
 # ArviZ splits each chain in two and needs four draws.
 FEWEST_DRAWS = 4
-WANTED_ESS = 420
+WANTED_ESS, WANTED_GAP = 420, 0.12
 
 
 def edge_diagnostics(idata: xr.DataTree) -> pd.DataFrame:
@@ -106,7 +106,7 @@ def effort_shortfall(idata: xr.DataTree) -> float:
     doubtful = np.flatnonzero((probability > 0.02) & (probability < 0.98))
     edge_ess = ess_and_r_hat(edges.present[..., doubtful], "mean", None)[0]
     shortfalls = [
-        (np.ptp(edges.chain_probability, axis=0) / 0.12) ** 2 * min(1, draws / 1000),
+        (np.ptp(edges.chain_probability, axis=0) / WANTED_GAP) ** 2 * min(1, draws / 1000),
         (probability * (1 - probability))[doubtful] / edge_ess / 0.025**2 * chains * draws / 4000,
         [WANTED_ESS / least_effect_ess(edges) * chains * draws / 4000],
     ]

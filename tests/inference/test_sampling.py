@@ -101,6 +101,25 @@ def test_a_large_model_stops_early_only_if_its_effects_mix(monkeypatch, wanted, 
     assert make().fit(**SHORT | {"draws": None, "tune": None})["posterior"].sizes["draw"] == draws
 
 
+@pytest.mark.parametrize(
+    ("gaps", "asked", "draws"), [((0, 2), None, 24), ((0, 2), 12, 12), ((1, 2), None, 12), ((0, 0), None, 12)]
+)
+def test_chains_that_nearly_agree_at_the_most_effort_run_twice_as_long(monkeypatch, gaps, asked, draws):
+    model = make()
+    settings = {
+        "_USUAL_RUN": (12, 20),
+        "_FEWEST_DRAWS_TO_JUDGE": 12,
+        "_LONGEST_DRAW": 2.5 * step.graph_step(model.build()).draw_seconds,
+        "effort_shortfall": lambda idata: 2.0,
+        "WANTED_GAP": gaps[0],
+        "_HOPELESS_GAP": gaps[1],
+    }
+    for name, value in settings.items():
+        monkeypatch.setattr(sampling, name, value)
+    idata = model.fit(**SHORT | {"draws": asked, "tune": None})
+    assert (idata.attrs["effort"], idata["posterior"].sizes["draw"]) == (2, draws)
+
+
 def test_tuning_draws_are_kept_on_request(fitted):
     idata = make().fit(**SHORT, discard_tuned_samples=False)
     assert idata["warmup_posterior"]["beta"].sizes["draw"] == 20

@@ -84,6 +84,8 @@ class LongitudinalStep(GraphStep):
         with compiling_meanwhile(other_moves):
             self.move_rows(1.0)
         other_moves()
+        # Each forked chain fills a copy of its own, and untouched pages cost this process no memory.
+        self.precision, self.centred = np.empty((2, *self.precision.shape))
 
     def begin_chain(self) -> None:
         self.reset()

@@ -39,6 +39,8 @@ def save_atomically(idata: xr.DataTree, path: Path) -> None:
 def check_same_model(idata: xr.DataTree, model: pm.Model) -> None:
     """Refuse to add draws of ``model`` to a result of another model, or of other data."""
     theirs, ours = read_description(idata), json.loads(model.coords[DESCRIPTION_DIM][0])
+    # The account's notes are prose, which may differ between releases for the same model.
+    theirs, ours = (side | {"account": side["account"] | {"notes": None}} for side in (theirs, ours))
     differing = [
         key
         for key in ours

@@ -208,6 +208,15 @@ def test_components_past_the_variance_rule_are_kept_if_they_link_variables(subje
     assert "also links variables" in str(model().account)
 
 
+def test_a_fit_can_be_extended_by_naming_the_components_that_it_chose():
+    curves = dcg.simulate.random_curves(40, 3, points=20, decay=0.6, random_seed=1).curves
+    chosen = dcg.FunctionalModel(curves)
+    assert chosen.account.notes
+    idata = chosen.fit(5, 5, chains=1, cores=1, random_seed=1, progressbar=False)
+    named = dcg.FunctionalModel(curves, components=chosen.components)
+    assert named.extend(idata, 5, cores=1, progressbar=False)["posterior"].sizes["draw"] == 10
+
+
 def test_curves_that_are_missing_together_do_not_pass_as_linked():
     curves = dcg.simulate.random_curves(
         300, 6, points=40, parents=0, cyclic=False, noise="skewed", random_seed=1

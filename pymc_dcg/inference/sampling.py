@@ -139,22 +139,25 @@ class Fit:
     def _most_effort(self) -> int:
         return int(_LONGEST_DRAW / self.step.draw_seconds)
 
+    def _can_double(self, effort: int) -> bool:
+        return 2 * effort <= self._most_effort
+
     def _wanted_draws(self, edges: EdgeDraws, effort: int) -> int:
         """The length of a default fit, in the light of its draws so far."""
-        is_at_most_effort = self.effort is None and effort > 1 and 2 * effort > self._most_effort
-        if is_at_most_effort and WANTED_GAP < np.ptp(edges.chain_probability, axis=0).max() < _HOPELESS_GAP:
+        is_at_most_effort = self.effort is None and effort > 1 and not self._can_double(effort)
+        if is_at_most_effort and WANTED_GAP < edges.chain_gap.max() < _HOPELESS_GAP:
             return 2 * _USUAL_RUN[0]
         is_too_short = self.draws < _USUAL_RUN[0] and least_effect_ess(edges) < WANTED_ESS
         return _USUAL_RUN[0] if is_too_short else self.draws
 
     def _raised_effort(self, idata: xr.DataTree, effort: int) -> int:
-        most = self._most_effort
-        if self.effort or self.chains == 1 or self.draws < _FEWEST_DRAWS_TO_JUDGE or 2 * effort > most:
+        can_judge = self.chains > 1 and self.draws >= _FEWEST_DRAWS_TO_JUDGE
+        if self.effort or not can_judge or not self._can_double(effort):
             return effort
         if (shortfall := effort_shortfall(idata)) <= 1:
             return effort
         wanted = max(2 * effort, math.ceil(min(1.5 * shortfall, _MOST_GROWTH) * effort))
-        raised = most if 1.5 * wanted > most else wanted
+        raised = self._most_effort if 1.5 * wanted > self._most_effort else wanted
         if self.progressbar:
             _log.info(f"The chains do not agree closely enough yet. Carrying on with effort={raised}.")
         return raised

@@ -66,7 +66,7 @@ def mixing_labels(edges: EdgeDraws) -> np.ndarray:
     cases = {
         "fixed": edges.required,
         "decisive": (probability == 0) | (probability == 1),
-        "disagreeing": np.ptp(edges.chain_probability, axis=0) > LARGEST_CHAIN_GAP,
+        "disagreeing": edges.chain_gap > LARGEST_CHAIN_GAP,
         "stuck": doubtful & (edges.flips.mean(axis=0) < FEWEST_FLIPS_PER_CHAIN),
     }
     return np.select(list(cases.values()), list(cases), default="mixing")
@@ -106,7 +106,7 @@ def effort_shortfall(idata: xr.DataTree) -> float:
     doubtful = np.flatnonzero((probability > 0.02) & (probability < 0.98))
     edge_ess = ess_and_r_hat(edges.present[..., doubtful], "mean", None)[0]
     shortfalls = [
-        (np.ptp(edges.chain_probability, axis=0) / WANTED_GAP) ** 2 * min(1, draws / 1000),
+        (edges.chain_gap / WANTED_GAP) ** 2 * min(1, draws / 1000),
         (probability * (1 - probability))[doubtful] / edge_ess / 0.025**2 * chains * draws / 4000,
         [WANTED_ESS / least_effect_ess(edges) * chains * draws / 4000],
     ]

@@ -65,6 +65,11 @@ class EdgeDraws:
         return self.present.sum(axis=1, dtype=np.int32) / self.present.shape[1]
 
     @cached_property
+    def chain_gap(self) -> np.ndarray:
+        """The range of the chains' probabilities for each candidate."""
+        return np.ptp(self.chain_probability, axis=0)
+
+    @cached_property
     def probability(self) -> np.ndarray:
         return self.chain_probability.mean(axis=0)
 

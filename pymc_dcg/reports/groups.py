@@ -39,9 +39,7 @@ def compare_groups(first: xr.DataTree, second: xr.DataTree) -> pd.DataFrame:
     if odd := names[0] ^ names[1]:
         raise ValueError(f"Only one group has {listed(sorted(odd))}. Fit both on the same variables.")
     one, other = (
-        group.names().assign(
-            **{name: group.probability, f"{name}_gap": np.ptp(group.chain_probability, axis=0)}
-        )
+        group.names().assign(**{name: group.probability, f"{name}_gap": group.chain_gap})
         for name, group in zip(("first", "second"), groups, strict=True)
     )
     # An edge that one model forbids has probability zero there.

@@ -81,7 +81,7 @@ def compare_components(
             idata = candidate.fit(draws, tune, chains, cores, rng, progressbar=False)
         densities.append(predictive_log_density(idata, curves.select(unseen), rng))
         edges = EdgeDraws(idata)
-        rows.append((np.sum(edges.probability > 0.5), np.ptp(edges.chain_probability, axis=0).max()))
+        rows.append((np.sum(edges.probability > 0.5), edges.chain_gap.max()))
     pointwise = np.array(densities)
     shortfall = pointwise[pointwise.sum(axis=1).argmax()] - pointwise
     columns: dict[str, Any] = {

@@ -33,7 +33,7 @@ def check_convergence(edges: EdgeDraws, quick: bool = False) -> Verdict:
     if len(edges.present) == 1:
         message = "One chain cannot show whether other starts lead to other graphs."
         return Verdict(NAME, "note", message, "Fit with chains=4.")
-    gap = np.ptp(edges.chain_probability, axis=0).max(initial=0)
+    gap = edges.chain_gap.max(initial=0)
     message = f"The chains agree within {gap:.2f} on every edge's probability."
     if len(likely):
         message += f" Probable edges' effects have ESS {ess.min():.0f} or more"

@@ -38,7 +38,7 @@ def plot_running_inclusion(
     """
     draws = EdgeDraws(idata)
     if edges is None:
-        doubt = np.ptp(draws.chain_probability, axis=0) + draws.probability * (1 - draws.probability)
+        doubt = draws.chain_gap + draws.probability * (1 - draws.probability)
         chosen = list(np.argsort(-doubt, kind="stable")[:MOST_SHOWN])
     else:
         chosen = [_candidate(draws, edge) for edge in edges]
